@@ -1,0 +1,1 @@
+"""Fine-tuned, self-reflecting vision-language classifiers."""

@@ -1,0 +1,70 @@
+"""The seam between agents and language models."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+from ..core import Adapter, Finish, Label, Prompt, Record, Usage
+
+
+class Request(Record):
+    """One question to a backbone."""
+
+    prompt: Prompt
+    adapter: Adapter | None = None
+    """The adapter to answer with; None asks the base model."""
+    max_tokens: int = 256
+    min_tokens: int = 0
+    """Honoured by local models only."""
+    json_schema: dict[str, Any] | None = None
+    """The shape wanted from `write`. It is a wish: the reply may still be free text."""
+
+
+class Reply(Record):
+    """A backbone's answer. `choose` fills in `option`, unless the reply names no single one."""
+
+    text: str
+    finish: Finish = "stop"
+    option: str | None = None
+    probabilities: dict[str, float] | None = None
+    usage: Usage = Usage()
+
+
+class Abilities(Record):
+    """What a backbone offers."""
+
+    max_images: int | None = None
+    """The most photos in one prompt; None for no limit."""
+    probabilities: bool = False
+    training: bool = False
+    adapters: bool = False
+    """Whether it can answer in the tuned role."""
+
+
+class Backbone(Protocol):
+    """A vision-language model.
+
+    Both operations return at once, so that one agent serves sync and async callers, and a backbone
+    can batch what is in flight. A failure to get any reply is the future's exception.
+    """
+
+    @property
+    def name(self) -> str:
+        """The name to show."""
+        ...
+
+    @property
+    def identity(self) -> str:
+        """A digest of all that decides its replies, apart from the request."""
+        ...
+
+    @property
+    def abilities(self) -> Abilities: ...
+
+    def choose(self, request: Request, options: Sequence[Label]) -> Future[Reply]:
+        """Pick one of `options`, with a probability for each where the backbone gives them."""
+        ...
+
+    def write(self, request: Request) -> Future[Reply]:
+        """Answer in text, greedily."""
+        ...

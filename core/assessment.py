@@ -1,0 +1,74 @@
+"""What comes out of a graph."""
+
+from typing import Literal
+
+from .record import Record
+
+Finish = Literal["stop", "length", "refusal"]
+
+
+class Usage(Record):
+    """What one call cost."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    """The call's own time: for a batched call, its share of the batch's."""
+    photo_seconds: float = 0.0
+    """The time that it took to encode the photo, which all calls on that photo share."""
+
+
+class Call(Record):
+    """One question to a backbone, and its reply."""
+
+    role: str
+    backbone: str
+    tuned: bool
+    prompt: str
+    reply: str
+    finish: Finish
+    usage: Usage
+
+
+class Critique(Record):
+    """A reviewer's answer to one draft."""
+
+    accepted: bool | None
+    """None where the critic gave no verdict; `failure` then says why."""
+    feedback: str = ""
+    failure: str | None = None
+
+
+class Round(Record):
+    """One draft, and its critique if it got one."""
+
+    label: str | None
+    probabilities: dict[str, float] | None = None
+    rationale: str | None = None
+    critique: Critique | None = None
+    failure: str | None = None
+    """Why the draft lacks its label or its rationale."""
+
+
+class Assessment(Record):
+    """The last draft, and how it came about."""
+
+    label: str | None
+    probabilities: dict[str, float] | None = None
+    rationale: str | None = None
+    accepted: bool | None = None
+    """Whether the critic accepted the last draft; None where it gave no verdict on it."""
+    rounds: tuple[Round, ...] = ()
+    calls: tuple[Call, ...] = ()
+    error: str | None = None
+    """Why there is no label."""
+
+    @property
+    def confidence(self) -> float | None:
+        return self.probabilities[self.label] if self.probabilities and self.label else None
+
+    @property
+    def seconds(self) -> float:
+        """Model time, with the photo's encoding counted once."""
+        encoding = max((call.usage.photo_seconds for call in self.calls), default=0.0)
+        return encoding + sum(call.usage.seconds for call in self.calls)

@@ -1,0 +1,50 @@
+"""What goes into a graph."""
+
+import io
+
+from PIL import Image
+from pydantic import ConfigDict, Field
+
+from .record import Record
+
+
+class Photo(Record):
+    """An upright, size-capped JPEG without metadata. `intake.read_photo` makes one."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    digest: str
+    jpeg: bytes = Field(repr=False)
+
+    def image(self) -> Image.Image:
+        return Image.open(io.BytesIO(self.jpeg))
+
+
+class Case(Record):
+    """A photo, and what a person says about it."""
+
+    photo: Photo
+    note: str | None = None
+    location: str | None = None
+
+
+class Example(Record):
+    """A labelled photo to show in a few-shot prompt."""
+
+    photo: Photo
+    label: str
+
+
+class Prompt(Record):
+    """One user turn: text and photos, in reading order."""
+
+    parts: tuple[str | Photo, ...]
+
+    @property
+    def photos(self) -> list[Photo]:
+        return [part for part in self.parts if isinstance(part, Photo)]
+
+    def __str__(self) -> str:
+        return "".join(
+            part if isinstance(part, str) else f"[photo {part.digest[:12]}]" for part in self.parts
+        )

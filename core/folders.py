@@ -1,0 +1,55 @@
+"""Output folders: private, locked while in use, and never half-written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from .errors import FolderError
+
+_CLUTTER = {".DS_Store", "Thumbs.db"}
+
+
+@contextmanager
+def claim_folder(folder: Path, kind: str) -> Iterator[Path]:
+    """Lock `folder` for one job. It must be new, empty, or from an earlier job of this `kind`."""
+    mark = folder / f".ftarm-{kind}"
+    if folder.exists() and not folder.is_dir():
+        raise FolderError(f"{folder} is a file. Name a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not mark.exists():
+        if {file.name for file in folder.iterdir()} - _CLUTTER:
+            raise FolderError(
+                f"{folder} holds files that are not an ftarm {kind} in progress. "
+                "Name a new or empty folder."
+            )
+        folder.chmod(0o700)
+        mark.touch()
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise FolderError(f"{folder} is in use by another ftarm process.") from None
+    with lock:
+        yield folder
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """Give a path to write to, which replaces `file` only once it is whole."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{uuid4().hex}.{file.name}")
+    try:
+        yield draft
+        with draft.open("rb+") as stream:
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(file: Path, text: str) -> None:
+    with replacing(file) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")

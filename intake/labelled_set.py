@@ -1,0 +1,36 @@
+"""Labelled photos, as every reader gives them and every trainer and sweep takes them."""
+
+from pathlib import Path
+
+from ..core import Case, Record
+from .photos import read_photo
+
+
+class Sample(Record):
+    """One labelled photo. Its pixels stay on disk until `case` is called."""
+
+    name: str
+    """How its set refers to it. Unique within the set."""
+    path: Path
+    digest: str
+    """The digest of its `Photo`."""
+    label: str
+    """The name of one of the task's labels."""
+    note: str | None = None
+    location: str | None = None
+    group: str | None = None
+    """Samples of one group never part: one patient's photos, or twins."""
+    fold: int | None = None
+    columns: dict[str, str] = {}  # noqa: RUF012
+    """Every cell of its table row, by lower-case header."""
+
+    def case(self) -> Case:
+        return Case(photo=read_photo(self.path), note=self.note, location=self.location)
+
+
+class Split(Record):
+    """Samples to learn from, and samples that are kept from that."""
+
+    fold: int | None = None
+    training: tuple[Sample, ...]
+    held_out: tuple[Sample, ...]
