@@ -1,0 +1,78 @@
+"""cases.html: every photo with its answers, rationales and critiques. It is patient data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..core import Round, Task
+from .metric_records import RowMetrics
+from .records import Prediction
+from .reflection_metrics import changed_by_reflection
+from .rendering import render
+from .sharing import public_names
+
+_VERDICTS = {True: "accepted", False: "rejected", None: "no verdict"}
+
+
+def gallery_page(
+    task: Task,
+    metrics: Sequence[RowMetrics],
+    predictions: Sequence[Prediction],
+    thumbnails: Mapping[str, str],
+) -> str:
+    """The cases go in as data, and the page's script draws only a few at a time."""
+    numbers = {(row.mode, row.backbone): number for number, row in enumerate(metrics)}
+    cases: dict[tuple[str, str, str], dict[str, Any]] = {}
+    for each in sorted(
+        predictions, key=lambda each: (each.photo, numbers[each.mode, each.backbone])
+    ):
+        key = each.photo, each.digest, each.truth
+        if key not in cases:
+            cases[key] = _present(
+                photo=each.photo,
+                thumbnail=thumbnails.get(each.digest),
+                truth=each.truth,
+                group=each.group,
+                fold=each.fold,
+                columns=each.columns,
+                answers=[],
+            )
+        cases[key]["answers"].append(_answer(each, numbers[each.mode, each.backbone]))
+    return render(
+        "cases.html",
+        task=task,
+        rows=metrics,
+        several_backbones=len({row.backbone for row in metrics}) > 1,
+        public_names=public_names(row.backbone for row in metrics),
+        cases=list(cases.values()),
+    )
+
+
+def _answer(prediction: Prediction, row: int) -> dict[str, Any]:
+    reflected = any(draft.critique for draft in prediction.rounds)
+    last = prediction.rounds[-1] if prediction.rounds else None
+    return _present(
+        row=row,
+        label=prediction.label,
+        confidence=prediction.confidence and round(prediction.confidence, 3),
+        rationale=prediction.rationale,
+        error=prediction.error or (last and last.failure),
+        seen=prediction.seen_in_training or None,
+        changed=changed_by_reflection(prediction) or None,
+        drafts=[_draft(draft, prediction) for draft in prediction.rounds] if reflected else None,
+    )
+
+
+def _draft(draft: Round, prediction: Prediction) -> dict[str, Any]:
+    critique = draft.critique
+    is_final = draft is prediction.rounds[-1] and draft.rationale == prediction.rationale
+    return _present(
+        label=draft.label,
+        rationale=None if is_final else draft.rationale,
+        failure=draft.failure,
+        verdict=critique and _VERDICTS[critique.accepted],
+        feedback=critique and "\n".join(filter(None, [critique.feedback, critique.failure])),
+    )
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,69 @@
+"""The table that a sweep prints."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from .metric_records import RowMetrics
+from .wording import PUBLISHED, cautions, interval, number, percent, published, spread
+
+_HEADINGS = (
+    "n",
+    "no\nlabel",
+    "accuracy",
+    "95%\ninterval",
+    "folds:\nmean ± SD",
+    "macro\nF1",
+    "s a\nphoto",
+)
+
+
+def terminal_table(metrics: Sequence[RowMetrics]) -> RenderableType:
+    """A table for each backbone, with its cautions below it. It fits 80 columns."""
+    parts: list[RenderableType] = []
+    for backbone in dict.fromkeys(row.backbone for row in metrics):
+        rows = [row for row in metrics if row.backbone == backbone]
+        parts += [Text(backbone, style="bold cyan"), _table(rows), *_footnotes(rows), Text()]
+    if any(row.published for row in metrics):
+        parts.append(Text(PUBLISHED, style="dim"))
+    return Group(*parts)
+
+
+def _table(rows: Sequence[RowMetrics]) -> Table:
+    table = Table(
+        Column("mode", overflow="fold"),
+        *(Column(heading, justify="right", no_wrap=True) for heading in _HEADINGS),
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        padding=(0, 0, 0, 1),
+    )
+    for row in rows:
+        if row.unavailable:
+            table.add_row(Text(row.mode), "", "", "NA", "", "", "NA", style="dim")
+        else:
+            table.add_row(
+                Text.assemble(row.mode, (" !" if cautions(row) else "", "bold yellow")),
+                f"{row.n:,}",
+                f"{row.failed:,}",
+                Text(percent(row.accuracy), style="bold"),
+                interval(row.accuracy_interval),
+                spread(row.fold_accuracy),
+                percent(row.macro_f1),
+                number(row.seconds_per_photo),
+            )
+        if row.published:
+            accuracy, f1 = published(row.published.accuracy), published(row.published.f1)
+            table.add_row("  published", "", "", "", "", accuracy, f1, style="dim")
+    return table
+
+
+def _footnotes(rows: Sequence[RowMetrics]) -> Iterator[RenderableType]:
+    for row in rows:
+        for caution in cautions(row):
+            style = "dim" if row.unavailable else "bold yellow"
+            line = Text.assemble((f"{row.mode}, {caution.mark}: ", style), caution.text)
+            yield Padding(line, (0, 0, 0, 1), expand=False)
