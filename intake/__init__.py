@@ -1,1 +1,30 @@
+"""Photos and labelled sets in, checked and split."""
 
+from .check import SetCheck, check_set
+from .contact_sheet import place_sheet, write_sheet
+from .fingerprints import Fingerprints, LookalikeError, fingerprint
+from .folds import Folds, hold_out, make_folds
+from .groups import join_groups
+from .labelled_set import Sample, Split
+from .photos import PhotoSource, find_photos, read_photo
+from .reading import read_set
+
+__all__ = [
+    "Fingerprints",
+    "Folds",
+    "LookalikeError",
+    "PhotoSource",
+    "Sample",
+    "SetCheck",
+    "Split",
+    "check_set",
+    "find_photos",
+    "fingerprint",
+    "hold_out",
+    "join_groups",
+    "make_folds",
+    "place_sheet",
+    "read_photo",
+    "read_set",
+    "write_sheet",
+]

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +17,23 @@ MAX_PIXELS = 260_000_000
 MAX_SIDE = 1120
 """Two of Llama's tiles: no backbone looks closer."""
 PHOTO_SUFFIXES = frozenset(
-    [".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"]
+    [
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".heic",
+        ".heif",
+        ".jfif",
+        ".jpeg",
+        ".jpg",
+        ".mpo",
+        ".png",
+        ".tif",
+        ".tiff",
+        ".webp",
+    ]
 )
+_CLUTTER = frozenset(["__MACOSX", "Thumbs.db", "desktop.ini"])
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
 
 register_heif_opener()
@@ -30,6 +47,54 @@ def read_photo(source: PhotoSource) -> Photo:
     """Make a path, a file's bytes or a PIL image upright, opaque, sRGB, small and anonymous."""
     if isinstance(source, Photo):
         return source
+    image = _read_image(source)
+    jpeg = io.BytesIO()
+    image.info.clear()
+    image.save(jpeg, "JPEG", quality=95, subsampling=0)
+    return Photo(digest=_digest(image), jpeg=jpeg.getvalue())
+
+
+def photo_digest(file: Path) -> str:
+    """The digest that `read_photo` gives, without the cost of its JPEG."""
+    return _digest(_read_image(file))
+
+
+def find_photos(folder: Path) -> list[Path]:
+    """The photo files at any depth of `folder`, in order, without what archivers leave."""
+    return [file for file in find_files(folder) if is_photo(file)]
+
+
+def find_files(folder: Path) -> list[Path]:
+    """Follows links, except in a circle. A folder that can't be listed is an error."""
+
+    def refuse(error: OSError) -> None:
+        raise PhotoError(f"{error.filename}: {error.strerror}")
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        above = {os.path.realpath(step) for step in (parent, *Path(parent).parents)}
+        folders[:] = [
+            name
+            for name in folders
+            if not is_clutter(Path(name)) and os.path.realpath(Path(parent, name)) not in above
+        ]
+        files += [Path(parent, name) for name in names if not is_clutter(Path(name))]
+    return sorted(files)
+
+
+def is_photo(file: Path) -> bool:
+    return file.suffix.lower() in PHOTO_SUFFIXES
+
+
+def is_clutter(relative: Path) -> bool:
+    return any(part.startswith(".") or part in _CLUTTER for part in relative.parts)
+
+
+def _digest(image: Image.Image) -> str:
+    return hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()
+
+
+def _read_image(source: str | Path | bytes | Image.Image) -> Image.Image:
     name = str(source) if isinstance(source, str | Path) else "The photo"
     try:
         if isinstance(source, Image.Image):
@@ -47,29 +112,10 @@ def read_photo(source: PhotoSource) -> Photo:
         size = Path(source).stat().st_size if isinstance(source, str | Path) else bool(source)
         cause = f"not an image ({', '.join(_FORMATS)})" if size else "the file is empty"
         raise PhotoError(f"{name}: {cause}") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or f"the image is damaged or cut short ({error})"
         raise PhotoError(f"{name}: {cause}") from None
-    jpeg = io.BytesIO()
-    image.info.clear()
-    image.save(jpeg, "JPEG", quality=95, subsampling=0)
-    digest = hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()
-    return Photo(digest=digest, jpeg=jpeg.getvalue())
-
-
-def find_photos(folder: Path) -> list[Path]:
-    """The photo files at any depth of `folder`, in order, without what archivers leave."""
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.suffix.lower() in PHOTO_SUFFIXES
-        and not file.is_dir()
-        and not is_clutter(file.relative_to(folder))
-    )
-
-
-def is_clutter(relative: Path) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in relative.parts)
+    return image
 
 
 def _draft_size(image: Image.Image) -> tuple[int, int]:
@@ -101,9 +147,11 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """Phones save Display P3, whose reds look duller when read as sRGB."""
     # Bytes 16 to 20 of a profile name the colour space that it describes.
     if profile and profile[16:20].strip() == image.mode.encode():
-        converted = ImageCms.profileToProfile(
-            image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-        )
-        assert converted is not None
-        return converted
+        # Viewers show a photo whose profile is damaged as sRGB, so that is how its owner saw it.
+        with suppress(ImageCms.PyCMSError):
+            converted = ImageCms.profileToProfile(
+                image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
+            assert converted is not None
+            return converted
     return image.convert("RGB")

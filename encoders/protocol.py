@@ -1,0 +1,26 @@
+"""What the feature cache asks of an encoder."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core import Photo
+
+Features = NDArray[np.float16]
+"""One row a photo: (photos, width)."""
+
+
+class Encoder(Protocol):
+    """Turns photos into vectors, and never learns."""
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that changes the features: weights, preprocessing, pooling."""
+        ...
+
+    @property
+    def width(self) -> int: ...
+
+    def encode(self, photos: Sequence[Photo]) -> Features: ...
