@@ -33,18 +33,14 @@ def list_class_folders(folder: Path) -> Listing:
         hint = f"Name its table: {', '.join(tables[:5])}" if tables else "Use one folder a class"
         listing.unlabelled = f"{folder}: the photos have no labels. {hint}."
     else:
-        homes = {entry.path.parent for entry in listing.entries if entry.classes}
-        listing.passed_over = [
-            folder / file
-            for file in files
-            if (folder / file).parent in homes and not is_photo(file)
-        ]
+        listing.passed_over = [file for file in files if file.parent.parts and not is_photo(file)]
     return listing
 
 
 def split_column(relative: Path) -> dict[str, str]:
     """The train, valid or test folder that a photo lies in, as a column to report by."""
-    return {"split": part for part in relative.parent.parts if part.lower() in _SPLITS}
+    splits = [part for part in relative.parent.parts if part.lower() in _SPLITS]
+    return {"split": splits[0]} if splits else {}
 
 
 def _wrapping(parents: list[list[str]]) -> int:

@@ -15,7 +15,7 @@ _HEADERS = {
     "note": ("note", "notes", "clinicalnote"),
     "location": ("location", "locations"),
     "group": ("group", "groupid"),
-    "patient": ("patient", "patientid"),
+    "patient": ("patient", "patientid", "patientno", "patientnumber", "subjectid", "mrn"),
     "fold": ("fold",),
 }
 _NO_VALUE = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
@@ -35,7 +35,7 @@ def cell_text(value: object) -> str:
 
 
 def whole_number(text: str) -> int | None:
-    match = re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?", text)
+    match = re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?(?:[eE]\+?0+)?", text)
     return int(match[1]) if match else None
 
 

@@ -169,7 +169,7 @@ def _split(samples: Sequence[Sample], fold: int, plain: bool) -> Split:
 def _require_labels(split: Split, labels: set[str], plain: bool) -> None:
     if absent := labels - {sample.label for sample in split.training}:
         raise DataError(
-            f"Fold {split.fold} leaves no photo of {', '.join(sorted(absent))} to train on: a label "
-            "needs photos in at least two folds"
+            f"Fold {split.fold} leaves no photo of {', '.join(sorted(absent))} to train on: "
+            "a label needs photos in at least two folds"
             + ("." if plain else f", and in two groups of twins or patients. {PLAIN_WAY_OUT}")
         )

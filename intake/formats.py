@@ -33,8 +33,8 @@ def _list_folder(folder: Path) -> Listing:
         return hugging_face.list_saved(folder)
     if files := hugging_face.find_parquet(folder):
         return hugging_face.list_parquet(folder, files)
-    if names := yolo.find_class_names(folder):
-        return yolo.list_yolo(folder, names)
+    if yolo.is_yolo(folder):
+        return yolo.list_yolo(folder)
     if files := coco.find_annotations(folder):
         return coco.list_coco(folder, files, whole_folder=True)
     return list_class_folders(folder)

@@ -7,7 +7,7 @@ from .components import connect, members
 from .fingerprints import LookalikeError, fingerprint
 from .labelled_set import Sample
 
-PLAIN_WAY_OUT = "If the photos are independent of each other, use plain splitting (--plain)."
+PLAIN_WAY_OUT = "If the photos are independent, use plain splitting (--plain-folds)."
 
 
 def join_groups(samples: Sequence[Sample], *, twins: bool = True) -> list[Sample]:

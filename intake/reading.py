@@ -54,7 +54,7 @@ def read_set(
 def survey_set(source: SetSource, task: Task, label_map: Mapping[str, str] | None) -> Survey:
     try:
         listing = list_set(source)
-    except DataError as error:
+    except (DataError, PhotoError) as error:
         return Survey(problems=[str(error)])
     if not listing.entries:
         origin = source if isinstance(source, str | os.PathLike) else "The dataset"
@@ -121,7 +121,10 @@ def _labels(
         )
     if left_out:
         notice = f"Left out {left_out.total()} of {len(entries)} photos: {_counted(left_out)}."
-        (survey.notices if any(labels) else survey.problems).append(notice)
+        if any(labels):
+            survey.notices.append(notice)
+        else:
+            survey.problems.append(f"{notice} Map the classes with --map, or name another --task.")
     return labels
 
 

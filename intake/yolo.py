@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from ..core import DataError
-from .class_folders import split_column
+from .class_folders import list_class_folders, split_column
 from .columns import cell_text, whole_number
 from .listing import Entry, Listing
 from .photos import find_files, is_photo
@@ -14,32 +14,29 @@ from .text_files import read_text
 _NAME_LISTS = ("classes.txt", "obj.names")
 
 
-def find_class_names(folder: Path) -> Path | None:
-    """The file that names the classes, if `folder` is a YOLO set."""
-    if (folder / "data.yaml").is_file():
-        return folder / "data.yaml"
-    candidates = [
-        *(file for file in sorted(folder.glob("[!.]*.y*ml")) if "names" in read_text(file)),
-        *(place / name for place in (folder, folder / "labels") for name in _NAME_LISTS),
-    ]
-    names = next((file for file in candidates if file.is_file()), None)
-    # Sets with one folder a class often come with a list of their classes too.
-    boxes = (file for file in folder.rglob("*/*.txt") if file.name not in _NAME_LISTS)
-    beside = (file for file in folder.glob("*.txt") if file.name not in _NAME_LISTS)
-    return names if names and (any(boxes) or any(beside)) else None
+def is_yolo(folder: Path) -> bool:
+    """Whether a photo has its label file. Beside the photo, a text file may be only a caption."""
+    files = _files(folder)
+    beside = _find_names(folder) is not None
+    texts = (_label_file(photo, files) for photo in files if is_photo(photo))
+    return any(text and (beside or "labels" in text.parts) for text in texts)
 
 
-def list_yolo(folder: Path, names_file: Path) -> Listing:
-    names = _read_names(names_file)
-    files = [file.relative_to(folder) for file in find_files(folder)]
-    texts = {file for file in files if file.suffix == ".txt" and file.name not in _NAME_LISTS}
-    unused = {file for file in texts if "labels" in file.parent.parts}
+def list_yolo(folder: Path, names_file: Path | None = None) -> Listing:
+    if (names_file := names_file or _find_names(folder)) is None:
+        listing = list_class_folders(folder)
+        listing.unlabelled = f"{folder}: no data.yaml or classes.txt names the YOLO classes."
+        return listing
+    names, files = _read_names(names_file), _files(folder)
+    unused = {
+        file
+        for file in files
+        if file.suffix == ".txt" and "labels" in file.parts and file.name not in _NAME_LISTS
+    }
     listing = Listing(outlined=True)
-    for photo in filter(is_photo, files):
-        own = photo.with_suffix(".txt")
-        moved = Path(*("labels" if part == "images" else part for part in own.parts))
-        text = next((file for file in (moved, own) if file in texts), None)
-        unused.discard(moved)
+    for photo in sorted(filter(is_photo, files)):
+        if text := _label_file(photo, files):
+            unused.discard(text)
         try:
             classes = _read_classes(folder / text, names) if text else ()
         except DataError as error:
@@ -56,6 +53,22 @@ def list_yolo(folder: Path, names_file: Path) -> Listing:
         )
     listing.problems += [f"{folder / file}: its photo is missing" for file in sorted(unused)]
     return listing
+
+
+def _files(folder: Path) -> set[Path]:
+    return {file.relative_to(folder) for file in find_files(folder)}
+
+
+def _label_file(photo: Path, files: set[Path]) -> Path | None:
+    beside = photo.with_suffix(".txt")
+    apart = Path(*("labels" if part == "images" else part for part in beside.parts))
+    return next((file for file in (apart, beside) if file in files), None)
+
+
+def _find_names(folder: Path) -> Path | None:
+    settings = [file for file in sorted(folder.glob("[!.]*.y*ml")) if b"names" in file.read_bytes()]
+    lists = [place / name for place in (folder, folder / "labels") for name in _NAME_LISTS]
+    return next((f for f in (folder / "data.yaml", *settings, *lists) if f.is_file()), None)
 
 
 def _read_names(file: Path) -> dict[int | None, str]:
