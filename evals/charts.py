@@ -113,7 +113,7 @@ def cost_chart(rows: Sequence[RowMetrics], colours: Colours) -> Figure:
 
 @_as_svg
 def backbone_chart(rows: Sequence[RowMetrics], task: Task, colours: Colours) -> Figure:
-    """The modes of one backbone: sensitivity over folds; ROC and reliability, where there are any."""
+    """The modes of one backbone: sensitivity over folds, and any ROC and reliability curves."""
     if any(row.probabilities for row in rows):
         figure = Figure(figsize=(12, 3.5), layout="constrained")
         boxes, roc, reliability = figure.subplots(1, 3, width_ratios=(1.7, 1, 1))
@@ -198,7 +198,7 @@ def _draw_probabilities(
                 "o-",
                 color=colour,
                 markersize=3,
-                linewidth=1.2,
+                linewidth=0.8,
             )
 
 
@@ -208,7 +208,9 @@ def _logarithmic(axes: Axes, tick: Callable[[float], str], if_empty: str) -> Non
         axes.text(0.5, 0.5, if_empty, ha="center", color=_GREY, transform=axes.transAxes)
         return
     low, high = axes.dataLim.intervalx
-    axes.set(xscale="log", xlim=(low / 1.8, high * 1.8))
+    # At least a decade, so that the nudge between modes never reads as a difference in size.
+    margin = max(1.6, (12 * low / high) ** 0.5)
+    axes.set(xscale="log", xlim=(low / margin, high * margin))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 500 else (1,)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))

@@ -58,16 +58,15 @@ def _answer(prediction: Prediction, row: int) -> dict[str, Any]:
         error=prediction.error or (last and last.failure),
         seen=prediction.seen_in_training or None,
         changed=changed_by_reflection(prediction) or None,
-        drafts=[_draft(draft, prediction) for draft in prediction.rounds] if reflected else None,
+        drafts=[_draft(draft) for draft in prediction.rounds] if reflected else None,
     )
 
 
-def _draft(draft: Round, prediction: Prediction) -> dict[str, Any]:
+def _draft(draft: Round) -> dict[str, Any]:
     critique = draft.critique
-    is_final = draft is prediction.rounds[-1] and draft.rationale == prediction.rationale
     return _present(
         label=draft.label,
-        rationale=None if is_final else draft.rationale,
+        rationale=draft.rationale,
         failure=draft.failure,
         verdict=critique and _VERDICTS[critique.accepted],
         feedback=critique and "\n".join(filter(None, [critique.feedback, critique.failure])),

@@ -4,22 +4,21 @@ from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
 from .metric_records import RowMetrics
 from .wording import PUBLISHED, cautions, interval, number, percent, published, spread
 
-_HEADINGS = (
-    "n",
-    "no\nlabel",
-    "accuracy",
-    "95%\ninterval",
-    "folds:\nmean ± SD",
-    "macro\nF1",
-    "s a\nphoto",
-)
+_WIDTHS = {
+    "n": 6,
+    "no\nlabel": 6,
+    "accuracy": 9,
+    "95%\ninterval": 11,
+    "folds:\nmean ± SD": 12,
+    "macro\nF1": 8,
+    "s a\nphoto": 6,
+}
 
 
 def terminal_table(metrics: Sequence[RowMetrics]) -> RenderableType:
@@ -35,11 +34,15 @@ def terminal_table(metrics: Sequence[RowMetrics]) -> RenderableType:
 
 def _table(rows: Sequence[RowMetrics]) -> Table:
     table = Table(
-        Column("mode", overflow="fold"),
-        *(Column(heading, justify="right", no_wrap=True) for heading in _HEADINGS),
+        # The padded heading lines the tables up, yet lets the column shrink for long figures.
+        Column("mode".ljust(13), overflow="fold"),
+        *(
+            Column(heading, justify="right", no_wrap=True, min_width=width)
+            for heading, width in _WIDTHS.items()
+        ),
         box=box.SIMPLE_HEAD,
         show_edge=False,
-        padding=(0, 0, 0, 1),
+        padding=0,
     )
     for row in rows:
         if row.unavailable:
@@ -65,5 +68,4 @@ def _footnotes(rows: Sequence[RowMetrics]) -> Iterator[RenderableType]:
     for row in rows:
         for caution in cautions(row):
             style = "dim" if row.unavailable else "bold yellow"
-            line = Text.assemble((f"{row.mode}, {caution.mark}: ", style), caution.text)
-            yield Padding(line, (0, 0, 0, 1), expand=False)
+            yield Text.assemble((f"{row.mode}, {caution.mark}: ", style), caution.text)

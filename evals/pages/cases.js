@@ -64,13 +64,11 @@ function drawAnswer(answer, item, open) {
     answer.seen && element("span", "tag bad", "seen in training"),
     element("span", "preview", answer.rationale ?? answer.error),
   );
-  const details = element(
-    "details", "answer", summary,
+  const trace = answer.drafts?.map((draft, number) => drawDraft(draft, number, item)) ?? [
     answer.rationale ? element("p", "", answer.rationale) : !answer.error && element("p", "muted", "No rationale."),
     answer.error && element("p", "error", answer.error),
-    ...(answer.drafts ?? []).map((draft, number) => drawDraft(draft, number, item)),
-  );
-  return Object.assign(details, { open });
+  ];
+  return Object.assign(element("details", "answer", summary, ...trace), { open });
 }
 
 function drawPhoto(item) {
