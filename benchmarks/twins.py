@@ -1,7 +1,7 @@
 """How well, and how fast, twins are found.
 
 python benchmarks/twins.py pairs TABLE    against the `group` column of a table
-python benchmarks/twins.py scale          on synthetic features that are already cached
+python benchmarks/twins.py scale          on synthetic features, with no encoder
 """
 
 import hashlib
@@ -41,7 +41,7 @@ def pairs(table: Path) -> None:
 
 @app.command()
 def scale(photos: int = 10_000) -> None:
-    """Time all that follows the encoder's pass, for photos that each have one twin."""
+    """Time caching, joining and splitting, for photos that each have one twin."""
     labels = load_task().label_names
     digests = [hashlib.sha256(str(n).encode()).hexdigest() for n in range(photos)]
     samples = [
@@ -52,8 +52,8 @@ def scale(photos: int = 10_000) -> None:
         os.environ["FTARM_CACHE"] = cache
         seeds = {digest: n // 2 for n, digest in enumerate(digests)}
         encoders = [_Synthetic(encoder, seeds) for encoder in (Dino(), PerceptualHash())]
-        cached_features(encoders, digests, lambda digest: Photo(digest=digest, jpeg=b""))
         wall, cpu = time.perf_counter(), time.process_time()
+        cached_features(encoders, digests, lambda digest: Photo(digest=digest, jpeg=b""))
         groups = {sample.group for sample in make_folds(samples).samples}
         print(
             f"{photos} photos, {len(groups)} groups, 5 folds: {time.perf_counter() - wall:.1f} s "

@@ -45,7 +45,7 @@ def _report(findings: "SetCheck") -> str:
         [
             f"Photos: {findings.photos}",
             *(f"  {label}: {count}" for label, count in findings.labels.items()),
-            f"Photos with a twin: {twins}, in {len(findings.duplicates)} groups",
+            f"Groups of twins: {len(findings.duplicates)} ({twins} photos)",
             *(f"Warning: {warning}" for warning in findings.warnings),
             *(f"Error: {error}" for error in findings.errors),
         ]

@@ -31,7 +31,7 @@ def differing_bits(first: Features, second: Features) -> np.ndarray:
     squares = first.astype(np.float32).reshape(-1, _WAVES, _WAVES)
     others = second.astype(np.float32).T
     # A flip negates the odd frequencies along its axis.
-    flips = (np.ones(_WAVES, np.float32), np.resize(np.float32([1, -1]), _WAVES))
+    flips = (np.ones(_WAVES, np.float32), np.resize(np.array([1, -1], np.float32), _WAVES))
     agreement = np.zeros((len(first), len(second)), np.float32)
     for turned in (squares, squares.transpose(0, 2, 1)):
         for signs in (np.outer(rows, columns) for rows in flips for columns in flips):

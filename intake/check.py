@@ -59,7 +59,9 @@ def check_set(
         if has_conflict(group)
     ]
     if parted := sum(len({s.columns.get("split") for s in group}) > 1 for group in duplicates):
-        warnings.append(f"{parted} groups of twins cross the set's train, valid or test splits.")
+        warnings.append(
+            f"Groups of twins that cross the set's train, valid or test splits: {parted}."
+        )
     try:
         has_given_folds(samples)
     except DataError as error:

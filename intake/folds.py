@@ -59,8 +59,8 @@ def make_folds(
         _require_labels(split, labels, plain)
         if dropped := len(samples) - len(split.training) - len(split.held_out):
             notes.append(
-                f"Fold {split.fold}: {dropped} photos are dropped from the training side, as they "
-                "have a twin or group mate among the held-out ones."
+                f"Fold {split.fold}: photos with a held-out twin or group mate are dropped from "
+                f"the training side ({dropped} of {dropped + len(split.training)})."
             )
         if absent := labels - {sample.label for sample in split.held_out}:
             notes.append(f"Fold {split.fold} holds out no photo of {', '.join(sorted(absent))}.")

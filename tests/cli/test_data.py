@@ -56,7 +56,7 @@ def test_unlabelled_photos_get_a_private_contact_sheet_outside_their_folder(phot
     result = check(photos)
     sheet = Path(result.stderr.strip().partition(": ")[2])
     assert result.exit_code == 0
-    assert "Photos with a twin: 2, in 1 groups" in result.stdout
+    assert "Groups of twins: 1 (2 photos)" in result.stdout
     assert sheet.read_text().count("<img") == 2
     assert "&lt;b&gt;.png" in sheet.read_text()
     assert sheet.stat().st_mode & 0o077 == 0
@@ -78,7 +78,7 @@ def test_task_and_map_decide_the_labels_and_twins_across_splits_are_counted(tmp_
     save(tmp_path / "set/test/leg/a.png", 1)
     output = check(tmp_path / "set", "--task", "wound-types", "--map", "leg=venous").stdout
     assert "diabetic: 1\n  venous: 1" in output
-    assert "1 groups of twins cross the set's train" in output
+    assert "train, valid or test splits: 1." in output
 
 
 def test_lookalikes_are_a_warning_and_not_one_giant_group(tmp_path):

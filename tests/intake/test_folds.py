@@ -71,7 +71,7 @@ def test_given_folds_are_kept_but_a_crossing_twin_is_not_trained_on(twinned):
     assert [s.fold for s in folds.samples] == [s.fold for s in samples]
     dropped = [names(samples) - names(split.training + split.held_out) for split in folds.splits]
     assert dropped == [{"photo0a"}, set(), {"photo0b"}]
-    assert "Fold 3: 1 photos are dropped" in folds.notes[-1]
+    assert "dropped from the training side (1 of 15)" in folds.notes[-1]
     assert not folds.leaked
     assert "photo0" not in "".join(folds.notes)
 
