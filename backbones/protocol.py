@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol
 
-from ..core import Adapter, Finish, Label, Prompt, Record, Usage
+from pydantic import PositiveInt
+
+from ..core import Adapter, Finish, Label, Prompt, Record, UnsupportedError, Usage
 
 
 class Request(Record):
@@ -13,7 +15,7 @@ class Request(Record):
     prompt: Prompt
     adapter: Adapter | None = None
     """The adapter to answer with; None asks the base model."""
-    max_tokens: int = 256
+    max_tokens: PositiveInt = 256
     min_tokens: int = 0
     """Honoured by local models only."""
     json_schema: dict[str, Any] | None = None
@@ -39,6 +41,17 @@ class Abilities(Record):
     training: bool = False
     adapters: bool = False
     """Whether it can answer in the tuned role."""
+
+    def require_training(self, backbone: str) -> None:
+        if not self.training:
+            raise UnsupportedError(f"{backbone} can't be fine-tuned: its weights are not here.")
+
+    def require_images(self, count: int, backbone: str) -> None:
+        if self.max_images is not None and count > self.max_images:
+            limit = "one image" if self.max_images == 1 else f"{self.max_images} images"
+            raise UnsupportedError(
+                f"{backbone} is limited to {limit} a prompt, and this mode shows it {count}."
+            )
 
 
 class Backbone(Protocol):

@@ -24,8 +24,9 @@ class Case(Record):
     """A photo, and what a person says about it."""
 
     photo: Photo
-    note: str | None = None
-    location: str | None = None
+    note: str | None = Field(default=None, max_length=1_000_000)
+    """The limit is past any model's context. A model refuses what is past its own."""
+    location: str | None = Field(default=None, max_length=1000)
 
 
 class Example(Record):

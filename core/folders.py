@@ -10,30 +10,43 @@ from filelock import FileLock, Timeout
 
 from .errors import FolderError
 
+_LOCK = ".lock"
 _CLUTTER = {".DS_Store", "Thumbs.db"}
 
 
 @contextmanager
 def claim_folder(folder: Path, kind: str) -> Iterator[Path]:
     """Lock `folder` for one job. It must be new, empty, or from an earlier job of this `kind`."""
-    mark = folder / f".ftarm-{kind}"
+    mark = _mark(folder, kind)
     if folder.exists() and not folder.is_dir():
         raise FolderError(f"{folder} is a file. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if not mark.exists():
         if {file.name for file in folder.iterdir()} - _CLUTTER:
             raise FolderError(
-                f"{folder} holds files that are not an ftarm {kind} in progress. "
+                f"{folder} holds files that are not those of an ftarm {kind}. "
                 "Name a new or empty folder."
             )
         folder.chmod(0o700)
         mark.touch()
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        lock = FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout:
         raise FolderError(f"{folder} is in use by another ftarm process.") from None
     with lock:
         yield folder
+
+
+def release_folder(folder: Path, kind: str) -> bool:
+    """Make a finished job's folder one that no job can claim. Says whether it was claimed."""
+    if claimed := _mark(folder, kind).exists():
+        (folder / _LOCK).unlink(missing_ok=True)
+        _mark(folder, kind).unlink(missing_ok=True)
+    return claimed
+
+
+def _mark(folder: Path, kind: str) -> Path:
+    return folder / f".ftarm-{kind}"
 
 
 @contextmanager

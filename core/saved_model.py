@@ -36,6 +36,8 @@ class Manifest(Record):
     """A hub id, or a folder."""
     revision: str
     """The backbone's commit on the hub, or a digest of its folder."""
+    weights: str
+    """A digest of the backbone's weights, by which a copy of them is recognised."""
     resolution: int | None
     offsets: tuple[float, ...]
     """Subtracted from the labels' log-probabilities, in the order of `labels`."""
@@ -65,10 +67,15 @@ class SavedModel(Record):
     task: Task
     adapter: Adapter
 
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        """Whether `folder` holds a finished model."""
+        return (folder / MANIFEST).is_file()
+
     @classmethod
     def open(cls, folder: str | Path) -> Self:
         folder = Path(folder).absolute()
-        if not (folder / MANIFEST).is_file():
+        if not cls.is_in(folder):
             raise ModelError(
                 f"{folder} is not a finished model: it has no {MANIFEST}. "
                 "`ftarm finetune` makes one, and continues one that was interrupted."
@@ -93,6 +100,10 @@ class SavedModel(Record):
         )
         model.require_task(task)
         return model
+
+    @property
+    def prompts_folder(self) -> Path:
+        return self.folder / PROMPTS
 
     def require_task(self, task: Task) -> None:
         """Refuse a task other than the one that the adapter learnt."""

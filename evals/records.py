@@ -51,6 +51,10 @@ class Row(Record):
     """The log of each adapter, by its fold's number, or by `all`."""
     published: Published | None = None
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.mode, self.backbone
+
 
 class Run(Record):
     """run.json: what was swept."""

@@ -10,12 +10,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ..core import DataError, ModelError, Photo, digest_of
+from ..core import DataError, ModelError, digest_of
 from ..core.folders import replacing
 from ..core.progress import stderr
 from ..encoders import Dino, Features, PerceptualHash, cached_features, differing_bits
 from .labelled_set import Sample
-from .photos import read_photo
 
 TWIN_COSINE = 0.88
 """Embeddings closer than this are of twins."""
@@ -113,13 +112,8 @@ class Fingerprints:
 
 def fingerprint(samples: Sequence[Sample]) -> Fingerprints:
     """One fingerprint for each different photo. Only photos not in the cache are encoded."""
-    paths = {sample.digest: sample.path for sample in samples}
-
-    def read(digest: str) -> Photo:
-        photo = read_photo(paths[digest])
-        if photo.digest != digest:
-            raise DataError(f"{paths[digest]} has changed since its set was read. Run again.")
-        return photo
-
-    digests = tuple(sorted(paths))
-    return Fingerprints(digests, *cached_features([Dino(), PerceptualHash()], digests, read))
+    by_digest = {sample.digest: sample for sample in samples}
+    digests = tuple(sorted(by_digest))
+    encoders = [Dino(), PerceptualHash()]
+    features = cached_features(encoders, digests, lambda digest: by_digest[digest].photo())
+    return Fingerprints(digests, *features)

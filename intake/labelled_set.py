@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..core import Case, Record
+from ..core import Case, Photo, PhotoError, Record
 from .photos import read_photo
 
 
@@ -24,8 +24,14 @@ class Sample(Record):
     columns: dict[str, str] = {}  # noqa: RUF012
     """Every cell of its table row, by lower-case header."""
 
+    def photo(self) -> Photo:
+        photo = read_photo(self.path)
+        if photo.digest != self.digest:
+            raise PhotoError(f"{self.path}: it has changed since its set was read. Run again.")
+        return photo
+
     def case(self) -> Case:
-        return Case(photo=read_photo(self.path), note=self.note, location=self.location)
+        return Case(photo=self.photo(), note=self.note, location=self.location)
 
 
 class Split(Record):

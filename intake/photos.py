@@ -5,6 +5,7 @@ import io
 import os
 from contextlib import suppress
 from pathlib import Path
+from threading import Semaphore
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
@@ -35,6 +36,8 @@ PHOTO_SUFFIXES = frozenset(
 )
 _CLUTTER = frozenset(["__MACOSX", "Thumbs.db", "desktop.ini"])
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
+# A phone's photo takes hundreds of megabytes while it is decoded, and many cases are in flight.
+_DECODERS = Semaphore(min(8, os.cpu_count() or 1))
 
 register_heif_opener()
 # Pillow's own guard, which warns at this size and stops at twice it, would refuse phones' photos.
@@ -47,7 +50,7 @@ def read_photo(source: PhotoSource) -> Photo:
     """Make a path, a file's bytes or a PIL image upright, opaque, sRGB, small and anonymous."""
     if isinstance(source, Photo):
         return source
-    image = _read_image(source)
+    image = _decoded(source)
     jpeg = io.BytesIO()
     image.info.clear()
     image.save(jpeg, "JPEG", quality=95, subsampling=0)
@@ -56,7 +59,7 @@ def read_photo(source: PhotoSource) -> Photo:
 
 def photo_digest(file: Path) -> str:
     """The digest that `read_photo` gives, without the cost of its JPEG."""
-    return _digest(_read_image(file))
+    return _digest(_decoded(file))
 
 
 def find_photos(folder: Path) -> list[Path]:
@@ -94,14 +97,14 @@ def _digest(image: Image.Image) -> str:
     return hashlib.sha256(f"{image.size}".encode() + image.tobytes()).hexdigest()
 
 
-def _read_image(source: str | Path | bytes | Image.Image) -> Image.Image:
+def _decoded(source: str | Path | bytes | Image.Image) -> Image.Image:
     name = str(source) if isinstance(source, str | Path) else "The photo"
     try:
         if isinstance(source, Image.Image):
             image = _normalised(source)
         else:
             file = io.BytesIO(source) if isinstance(source, bytes) else source
-            with Image.open(file, formats=_FORMATS) as opened:
+            with _DECODERS, Image.open(file, formats=_FORMATS) as opened:
                 opened.draft(None, _draft_size(opened))
                 image = _normalised(opened)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):

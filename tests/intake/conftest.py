@@ -1,11 +1,6 @@
 import pytest
 from ftarm.intake import Sample, read_photo
-from intake_sets import colour_encoder, save
-
-
-@pytest.fixture
-def encoded(monkeypatch, tmp_path_factory):
-    return colour_encoder(monkeypatch, tmp_path_factory.mktemp("cache"))
+from intake_sets import save
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from ftarm.core import DataError, ModelError
+from ftarm.core import ModelError, PhotoError
 from ftarm.encoders import Dino
 from ftarm.intake import Fingerprints, find_photos, fingerprint, read_photo
 from intake_sets import flipped, mosaic, save
@@ -39,7 +39,7 @@ def test_fingerprints_of_another_encoder_or_damaged_ones_are_refused(sample, enc
 def test_a_photo_that_changed_is_not_cached_under_its_old_digest(sample, encoded):
     old = sample("a", 1)
     save(old.path, 2)
-    with pytest.raises(DataError, match="has changed"):
+    with pytest.raises(PhotoError, match="has changed"):
         fingerprint([old])
 
 

@@ -1,0 +1,36 @@
+"""The agent that explains the label."""
+
+from ..backbones import Request
+from .agent import Agent, Steps, prose
+from .state import State
+
+
+class Rationale(Agent):
+    """Has the base model give its reasons for the last draft's label.
+
+    An adapter that was trained on labels alone writes nothing else.
+    """
+
+    role = "rationale"
+
+    def steps(self, state: State) -> Steps:
+        label = self.task.label_named(state.rounds[-1].label or "")
+        if label is None:
+            return {}
+        critique = state.rounds[-2].critique if len(state.rounds) > 1 else None
+        prompt = self.prompts.render(
+            "rationale",
+            self.task,
+            state.case,
+            label=label.name,
+            definition=label.definition,
+            feedback=critique.feedback if critique else None,
+        )
+        request = Request(prompt=prompt, max_tokens=self.max_tokens)
+        reply = yield self.backbone.write(request)
+        rationale = prose(reply)
+        failure = None if rationale else "The rationale was empty or refused"
+        return {
+            "rounds": state.with_draft(rationale=rationale, failure=failure),
+            "calls": self.logged(state, request, reply),
+        }

@@ -1,0 +1,20 @@
+"""What the agents read and write."""
+
+from pydantic import BaseModel
+
+from ..core import Assessment, Call, Case, Round
+
+
+class State(BaseModel, from_attributes=True):
+    """A graph's state. Only `case` is given; a user's own state may have more fields."""
+
+    case: Case
+    thoughts: dict[str, str] = {}
+    """What each reasoning step wrote, by the step's name."""
+    rounds: tuple[Round, ...] = ()
+    calls: tuple[Call, ...] = ()
+    assessment: Assessment | None = None
+
+    def with_draft(self, **changes: object) -> tuple[Round, ...]:
+        """The rounds, with the last one changed."""
+        return (*self.rounds[:-1], self.rounds[-1].replace(**changes))

@@ -1,0 +1,116 @@
+"""Where a local model's files are, and which version they are."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
+from safetensors import SafetensorError, safe_open
+
+from ..core import ModelError, Record, digest_of_files
+
+SHORT_NAMES = {
+    "smolvlm-256m": "HuggingFaceTB/SmolVLM-256M-Instruct",
+    "smolvlm-500m": "HuggingFaceTB/SmolVLM-500M-Instruct",
+    "llama-3.2-11b": "meta-llama/Llama-3.2-11B-Vision-Instruct",
+    "llama-3.2-90b": "meta-llama/Llama-3.2-90B-Vision-Instruct",
+}
+_COMMIT_LENGTH = 40
+
+
+def source_of(name: str) -> str:
+    """The hub id or absolute folder that a backbone's name stands for."""
+    if name.lower() in SHORT_NAMES:
+        return SHORT_NAMES[name.lower()]
+    return str(Path(name).resolve()) if Path(name).is_dir() else name
+
+
+def on_hub(source: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source))
+
+
+class Checkpoint(Record):
+    """A transformers model on the hub or in a folder. Finding one downloads no weights."""
+
+    source: str
+    revision: str
+    """A commit on the hub, or a digest of the folder's files."""
+    model_type: str
+
+    @classmethod
+    def find(cls, name: str, revision: str | None = None) -> Self:
+        source = source_of(name)
+        with explaining_failure(source):
+            if Path(source).is_dir():
+                config = Path(source, "config.json")
+                files = sorted(file for file in Path(source).glob("[!.]*") if file.is_file())
+                revision = digest_of_files(*files)
+            elif on_hub(source):
+                try:
+                    commit = revision if revision and len(revision) == _COMMIT_LENGTH else None
+                    config = Path(hf_hub_download(source, "config.json", revision=commit))
+                except RevisionNotFoundError:
+                    # Hubs squash history and mirrors renumber it. `weights_digest` still tells
+                    # whether these are the weights that an adapter needs.
+                    config = Path(hf_hub_download(source, "config.json"))
+                revision = config.parent.name
+            else:
+                raise ModelError(
+                    f"{name} is not a backbone. Give a short name ({', '.join(SHORT_NAMES)}), "
+                    "a hub id, a folder, or openai:MODEL."
+                )
+            model_type = json.loads(config.read_bytes()).get("model_type", "unknown")
+        return cls(source=source, revision=revision, model_type=model_type)
+
+    @property
+    def name(self) -> str:
+        short = {hub_id: short for short, hub_id in SHORT_NAMES.items()}
+        return short.get(self.source, self.source)
+
+    def folder(self) -> Path:
+        """The folder that holds the model, which is downloaded if need be."""
+        if Path(self.source).is_dir():
+            return Path(self.source)
+        wanted = ["*.json", "*.jinja", "*.txt", "*.safetensors"]
+        with explaining_failure(self.source):
+            return Path(
+                snapshot_download(
+                    self.source,
+                    revision=self.revision,
+                    allow_patterns=wanted,
+                    ignore_patterns=["*/*", "consolidated*"],
+                )
+            )
+
+    def parameters(self) -> int:
+        count = 0
+        for file in self.folder().glob("*.safetensors"):
+            with safe_open(file, "np") as weights:
+                names = weights.keys()
+                count += sum(math.prod(weights.get_slice(name).get_shape()) for name in names)
+        return count
+
+    def weights_digest(self) -> str:
+        """The same for the same weights, wherever they came from."""
+        return digest_of_files(*sorted(self.folder().glob("*.safetensors")))
+
+
+@contextmanager
+def explaining_failure(source: str) -> Iterator[None]:
+    try:
+        yield
+    except GatedRepoError:
+        raise ModelError(
+            f"{source} is gated. Accept its licence at huggingface.co/{source}, "
+            "then run `hf auth login` or set HF_TOKEN."
+        ) from None
+    except (OSError, ValueError, SafetensorError) as error:
+        raise ModelError(
+            f"Can't load the backbone {source}. Check its name; a model from the hub needs the "
+            f"network once. The cause: {error}"
+        ) from error

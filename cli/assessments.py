@@ -1,0 +1,62 @@
+"""An assessment, for programs and for people."""
+
+import re
+import shutil
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from ..core import Assessment, Critique, Round
+
+
+def as_line(photo: Path, assessment: Assessment) -> dict[str, Any]:
+    fields = assessment.model_dump(mode="json", exclude={"calls"})
+    # No mode judges the need for review, and null says so.
+    return {"photo": str(photo), **fields, "rounds": fields["rounds"] or None, "needs_review": None}
+
+
+def as_text(photo: Path, assessment: Assessment) -> str:
+    lines = [_line("", str(photo), 0)]
+    if assessment.error:
+        lines.append(_line("Error: ", assessment.error))
+    else:
+        lines.append(_line("", _verdict(assessment.rounds[-1])))
+    if assessment.probabilities:
+        shares = (f"{label} {share:.0%}" for label, share in assessment.probabilities.items())
+        lines.append(_line("Probabilities: ", ", ".join(shares)))
+    if assessment.label and (reason := assessment.rationale or assessment.rounds[-1].failure):
+        lines.append(_line("Rationale: ", reason))
+    if any(draft.critique for draft in assessment.rounds):
+        for number, draft in enumerate(assessment.rounds, 1):
+            lines.append(_line(f"Draft {number}: ", _verdict(draft)))
+            if draft is not assessment.rounds[-1] and draft.rationale:
+                lines.append(_line("Rationale: ", draft.rationale, 4))
+            lines.append(_line("Critic: ", _review(draft.critique), 4))
+    return "\n".join(lines) + "\n"
+
+
+def _verdict(draft: Round) -> str:
+    if draft.label and draft.probabilities:
+        return f"{draft.label}, confidence {draft.probabilities[draft.label]:.0%}"
+    return draft.label or "no answer"
+
+
+def _review(critique: Critique | None) -> str:
+    if critique is None:
+        return "not asked again."
+    if critique.accepted is None:
+        return f"failed, so the draft stands. {critique.failure}"
+    return "accepted." if critique.accepted else f"rejected. {critique.feedback}"
+
+
+def _line(title: str, text: str, indent: int = 2) -> str:
+    # A model's text or a file's name must not steer the terminal.
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+    return textwrap.fill(
+        title + text,
+        width=min(shutil.get_terminal_size().columns, 100) if indent else len(text) + 1,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + 2),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,41 @@
+"""ftarm finetune"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .label_map import LabelMapOption, parse_label_map
+from .options import BACKBONE_HELP, RECIPE_HELP, TASK_HELP, PromptsOption
+
+
+def finetune(
+    data: Annotated[str, Argument(help="A labelled set: a folder or a table.")],
+    out: Annotated[Path, Option(help="The model's folder.")],
+    backbone: Annotated[str, Option(help=BACKBONE_HELP)] = "smolvlm-256m",
+    task: Annotated[str, Option(help=TASK_HELP)] = "pressure-stages",
+    mode: Annotated[str, Option(help="The mode to train for.")] = "ft-arm",
+    recipe: Annotated[str, Option(help=RECIPE_HELP)] = "default",
+    prompts: PromptsOption = None,
+    label_map: LabelMapOption = None,
+    plain_folds: Annotated[
+        bool, Option("--plain-folds", help="Let twins part between training and validation.")
+    ] = False,
+    seed: Annotated[int, Option(min=0, max=2**31)] = 0,
+) -> None:
+    """Train a LoRA adapter. Run it again to resume."""
+    from ..finetune import fit
+
+    fit(
+        data,
+        out,
+        mode=mode,
+        backbone=backbone,
+        task=task,
+        recipe=recipe,
+        prompts=prompts,
+        label_map=parse_label_map(label_map),
+        seed=seed,
+        plain_folds=plain_folds,
+    )
+    print(f"The model is in {out}, with its loss curves in loss.png.")

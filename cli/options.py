@@ -1,0 +1,22 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+BACKBONE_HELP = (
+    "A short name (smolvlm-256m, smolvlm-500m, llama-3.2-11b, llama-3.2-90b), a hub id, a folder, "
+    "or openai:MODEL[@URL]."
+)
+TASK_HELP = "A built-in task, or a task's YAML file."
+RECIPE_HELP = "default, paper, or a YAML file."
+ROUNDS_HELP = "The most critiques a photo."
+CRITIC_HELP = "Another backbone for the critic."
+
+PromptsOption = Annotated[
+    Path | None, Option(help="A folder of templates that override the built-in ones.")
+]
+TraceOption = Annotated[
+    bool, Option("--trace", help="Send every step, photos and notes included, to LangSmith.")
+]

@@ -1,0 +1,77 @@
+"""What a sweep would cost, found without a call or a change to its folder."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ..core import Record, SavedModel
+from ..graphs import Graph
+from ..intake import Sample
+from .plan import Cell, Plan
+from .replies import NotStoredError, ReplyStore, StoredBackbone
+from .run_folder import REPLIES, RunFolder
+from .sweep import Sweep
+
+
+class Estimate(Record):
+    """The work left in one row. A call that an earlier row will make too is counted in both."""
+
+    mode: str
+    backbone: str
+    unavailable: str | None = None
+    trainings: int = 0
+    photos: int = 0
+    fewest_calls: int = 0
+    """If the critic accepts every first draft."""
+    most_calls: int = 0
+
+
+def estimate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> list[Estimate]:
+    """Count the trainings and calls that `evaluate` would need, beyond what `out` holds."""
+    plan = Plan(sweep or Sweep(), str(data), Path(out))
+    folder, file = RunFolder(plan.out, plan.task), plan.out / REPLIES
+    counted: set[Path] = set()
+    with closing(ReplyStore(file if file.exists() else None)) as replies:
+        return [_estimate(plan, cell, folder, replies, counted) for cell in plan.cells]
+
+
+def _estimate(
+    plan: Plan, cell: Cell, folder: RunFolder, replies: ReplyStore, counted: set[Path]
+) -> Estimate:
+    row = Estimate(mode=cell.row.mode, backbone=cell.row.backbone, unavailable=cell.row.unavailable)
+    if row.unavailable:
+        return row
+    done, already = folder.of(cell.row), len(counted)
+    stored: list[int] = []
+    for split in plan.folds.splits:
+        missing = [sample for sample in split.held_out if sample.name not in done]
+        model = plan.model
+        if plan.trains(cell.mode):
+            _, place = plan.training(cell, split)
+            if not SavedModel.is_in(place):
+                counted.add(place)
+                stored += [0] * len(missing)
+                continue
+            model = SavedModel.open(place)
+        graph = plan.graph(cell, split, model, lambda one: StoredBackbone(one, replies, True))
+        replayed = (_stored_calls(graph, one) if folder.run.rows else 0 for one in missing)
+        stored += [calls for calls in replayed if calls is not None]
+    fewest, most = cell.mode.calls(plan.sweep.rounds, plan.sweep.rationale)
+    return row.replace(
+        trainings=len(counted) - already,
+        photos=len(stored),
+        fewest_calls=sum(max(1, fewest - calls) for calls in stored),
+        most_calls=sum(most - calls for calls in stored),
+    )
+
+
+def _stored_calls(graph: Graph, sample: Sample) -> int | None:
+    """How many of a case's calls are stored before the first that is not; None if all are."""
+    start: Any = {"case": sample.case()}
+    calls = 0
+    try:
+        for state in graph.stream(start, stream_mode="values"):
+            calls = len(state.get("calls", ()))
+    except NotStoredError:
+        return calls
+    return None

@@ -1,0 +1,110 @@
+"""Every reply of a run, stored under the content of its request, so that none is paid twice."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from ..backbones import Abilities, Backbone, Reply, Request, require_fit
+from ..core import FolderError, Label, SavedModel, digest_of
+
+
+class NotStoredError(Exception):
+    """A replay reached a call that has not been made."""
+
+
+class ReplyStore:
+    """A SQLite file that threads share. Without a file, it is empty."""
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(
+            file or ":memory:", check_same_thread=False, isolation_level=None
+        )
+        self._execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
+
+    def get(self, key: str) -> Reply | None:
+        row = self._execute("SELECT reply FROM replies WHERE key = ?", key)
+        return Reply.model_validate_json(row[0]) if row else None
+
+    def put(self, key: str, reply: Reply) -> None:
+        self._execute("REPLACE INTO replies VALUES (?, ?)", key, reply.model_dump_json())
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def _execute(self, statement: str, *values: str) -> tuple[str] | None:
+        try:
+            with self._lock:
+                return self._database.execute(statement, values).fetchone()
+        except sqlite3.Error as error:
+            raise FolderError(f"Can't use {self._file}: {error}") from None
+
+
+class StoredBackbone:
+    """Answers from the store, and asks `backbone` for the rest, unless it may only replay."""
+
+    def __init__(self, backbone: Backbone, store: ReplyStore, replay_only: bool = False) -> None:
+        self._backbone = backbone
+        self._store = store
+        self._replay_only = replay_only
+        self._pending: dict[str, Future[Reply]] = {}
+        self._lock = threading.RLock()
+
+    @property
+    def name(self) -> str:
+        return self._backbone.name
+
+    @property
+    def identity(self) -> str:
+        return self._backbone.identity
+
+    @property
+    def abilities(self) -> Abilities:
+        return self._backbone.abilities
+
+    def require_fit(self, model: SavedModel) -> None:
+        require_fit(model, self._backbone)
+
+    def choose(self, request: Request, options: Sequence[Label]) -> Future[Reply]:
+        key = self._key(request, [(option.name, sorted(option.forms)) for option in options])
+        return self._answer(key, lambda: self._backbone.choose(request, options))
+
+    def write(self, request: Request) -> Future[Reply]:
+        return self._answer(self._key(request, None), lambda: self._backbone.write(request))
+
+    def _key(self, request: Request, options: object) -> str:
+        parts = [part if isinstance(part, str) else [part.digest] for part in request.prompt.parts]
+        adapter = request.adapter.digest if request.adapter else None
+        limits = request.model_dump(exclude={"prompt", "adapter"})
+        return digest_of(self.identity, parts, adapter, limits, options)
+
+    def _answer(self, key: str, ask: Callable[[], Future[Reply]]) -> Future[Reply]:
+        answer: Future[Reply] = Future()
+
+        def store(asked: Future[Reply]) -> None:
+            # The graph hears of a reply only once a kill can't lose it.
+            try:
+                self._store.put(key, asked.result())
+            except Exception as error:
+                answer.set_exception(error)
+            else:
+                answer.set_result(asked.result())
+            with self._lock:
+                del self._pending[key]
+
+        with self._lock:
+            if key in self._pending:
+                return self._pending[key]
+            if reply := self._store.get(key):
+                answer.set_result(reply)
+            elif self._replay_only:
+                raise NotStoredError
+            else:
+                asked = ask()
+                self._pending[key] = answer
+                asked.add_done_callback(store)
+        return answer

@@ -1,0 +1,101 @@
+"""A run's predictions on disk."""
+
+import json
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core import FolderError, Task
+from ..core.folders import write_text
+from .records import FORMAT_VERSION, Prediction, Row, Run
+
+RUN = "run.json"
+PREDICTIONS = "predictions.jsonl"
+REPLIES = "replies.sqlite"
+MODELS = "models"
+FEATURES = "features"
+
+
+class RunFolder:
+    """What earlier sweeps left in a folder, and what this one adds."""
+
+    def __init__(self, folder: Path, task: Task) -> None:
+        self.folder = folder
+        self.run = Run(task=task, rows=())
+        self._predictions: dict[tuple[str, str], dict[str, Prediction]] = {}
+        self._lock = threading.Lock()
+        if (folder / RUN).exists():
+            self._read(task)
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        """Row by row, in the order of the photos' names."""
+        stored = (self.of(row) for row in self.run.rows)
+        return [photos[name] for photos in stored for name in sorted(photos)]
+
+    def of(self, row: Row) -> dict[str, Prediction]:
+        """A row's predictions by photo, if they were made with its data and settings."""
+        earlier = next((one for one in self.run.rows if one.key == row.key), None)
+        return self._predictions.get(row.key, {}) if earlier and earlier.setup == row.setup else {}
+
+    def begin(self, run: Run, settings: str) -> None:
+        """Take on a sweep's rows, keeping the earlier rows that it doesn't name."""
+        named = {row.key: row for row in run.rows}
+        rows = {
+            row.key: row.replace(outdated=not row.setup.startswith(settings))
+            for row in self.run.rows
+        } | named
+        self._predictions = {key: self.of(row) for key, row in rows.items()}
+        self.run = run.replace(rows=tuple(rows.values()))
+        write_text(self.folder / ".gitignore", "# A run may hold patient data.\n*\n")
+        # Stale predictions must be gone before run.json vouches for what is there.
+        self.tidy()
+        self.update()
+
+    def update(self, *rows: Row) -> None:
+        changed = {row.key: row for row in rows}
+        self.run = self.run.replace(rows=tuple(changed.get(row.key, row) for row in self.run.rows))
+        write_text(self.folder / RUN, self.run.model_dump_json(indent=2) + "\n")
+
+    def add(self, prediction: Prediction) -> None:
+        with self._lock, (self.folder / PREDICTIONS).open("a", encoding="utf-8") as file:
+            file.write(_lines([prediction]))
+            self._remember(prediction)
+
+    def tidy(self) -> None:
+        with self._lock:
+            write_text(self.folder / PREDICTIONS, _lines(self.predictions))
+
+    def _remember(self, prediction: Prediction) -> None:
+        row = self._predictions.setdefault((prediction.mode, prediction.backbone), {})
+        row[prediction.photo] = prediction
+
+    def _read(self, task: Task) -> None:
+        try:
+            fields = json.loads((self.folder / RUN).read_bytes())
+            if (version := fields["format_version"]) != FORMAT_VERSION:
+                raise FolderError(
+                    f"{self.folder} has run format {version}, and this ftarm reads format "
+                    f"{FORMAT_VERSION}. Upgrade ftarm."
+                )
+            self.run = Run.model_validate(fields)
+            if (self.folder / PREDICTIONS).exists():
+                with (self.folder / PREDICTIONS).open("rb") as lines:
+                    # A kill can cut the last line short. Its replies are stored, so it comes back.
+                    for line in filter(lambda line: line.endswith(b"\n"), lines):
+                        self._remember(Prediction.model_validate_json(line))
+        except (ValueError, KeyError, TypeError) as error:
+            raise FolderError(
+                f"The run in {self.folder} is damaged. Delete its {RUN}, and the same command "
+                f"rebuilds the predictions from the stored replies. The cause: {error}"
+            ) from None
+        if self.run.task.label_names != task.label_names:
+            raise FolderError(
+                f"{self.folder} holds a run with other labels ({self.run.task.name}). "
+                "Name a new folder."
+            )
+
+
+def _lines(predictions: Sequence[Prediction]) -> str:
+    # json escapes every character that any reader takes for the end of a line.
+    return "".join(json.dumps(one.model_dump(mode="json")) + "\n" for one in predictions)

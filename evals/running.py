@@ -1,0 +1,183 @@
+"""Carrying out a plan."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ..backbones import Backbone, as_local
+from ..core import (
+    BackboneError,
+    FtarmError,
+    PhotoError,
+    PromptTooLongError,
+    Record,
+    SavedModel,
+    TransportError,
+    UnsupportedError,
+)
+from ..core.folders import claim_folder
+from ..core.progress import progress, stderr
+from ..graphs import IN_FLIGHT, Graph, assess, in_flight
+from ..intake import Sample, Split
+from .metric_records import RowMetrics
+from .plan import Cell, Plan
+from .records import Prediction
+from .replies import ReplyStore, StoredBackbone
+from .report import write_report
+from .run_folder import FEATURES, REPLIES, RunFolder
+from .sweep import Sweep
+
+_PAUSES = (2.0, 10.0)
+"""Seconds before each further try at the cases that got no reply."""
+_GIVE_UP_AFTER = 16
+"""So many failures in a row mean that the server, and not a photo, is at fault."""
+
+
+class Outcome(Record):
+    """How a sweep ended."""
+
+    metrics: tuple[RowMetrics, ...]
+    notes: tuple[str, ...]
+    failures: tuple[str, ...]
+    """For each row that lacks predictions, how many, and a cause."""
+
+
+def evaluate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> Outcome:
+    """Run a sweep into the folder `out`, or go on with it, and write its report."""
+    plan = Plan(sweep or Sweep(), str(data), Path(out))
+    with claim_folder(plan.out, "run"), closing(ReplyStore(plan.out / REPLIES)) as replies:
+        folder = RunFolder(plan.out, plan.task)
+        folder.begin(plan.run, plan.settings)
+        runner = _Runner(plan, folder, replies)
+        failures = []
+        for backbone in plan.backbones:
+            with _at_work(backbone, plan.out / FEATURES):
+                cells = [cell for cell in plan.cells if cell.backbone is backbone]
+                failures += [runner.fill(cell) for cell in cells if not cell.row.unavailable]
+        folder.tidy()
+        metrics = write_report(plan.out, folder.run, folder.predictions)
+    return Outcome(
+        metrics=tuple(metrics), notes=folder.run.notes, failures=tuple(filter(None, failures))
+    )
+
+
+@contextmanager
+def _at_work(backbone: Backbone, features: Path) -> Iterator[None]:
+    """Let a local backbone's folds and modes share encoded photos, and free its memory after."""
+    if local := as_local(backbone):
+        with local.feature_cache.on_disk(features):
+            yield
+        local.release()
+    else:
+        yield
+
+
+@dataclass(frozen=True)
+class _Job:
+    graph: Graph
+    fold: int | None
+    sample: Sample
+    seen_in_training: bool
+
+
+class _Runner:
+    def __init__(self, plan: Plan, folder: RunFolder, replies: ReplyStore) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._stored = cache(lambda backbone: StoredBackbone(backbone, replies))
+        self._failures_in_a_row = 0
+
+    def fill(self, cell: Cell) -> str | None:
+        """Make a row's missing predictions, and say what is still missing."""
+        plan, row = self._plan, cell.row
+        errors: list[FtarmError] = []
+        logs = {}
+        # A model carries one adapter at a time, so only untrained modes batch across folds.
+        splits = plan.folds.splits
+        for turn in [[split] for split in splits] if plan.trains(cell.mode) else [splits]:
+            model = self._model(cell, turn[0])
+            if model and plan.trains(cell.mode):
+                logs["all" if turn[0].fold is None else str(turn[0].fold)] = model.manifest.epochs
+            errors += self._predict(cell, self._jobs(cell, turn, model))
+        local = as_local(cell.backbone)
+        row = row.replace(training=logs, parameters=local and local.checkpoint.parameters())
+        missing = row.planned - len(self._folder.of(row))
+        if missing == row.planned and isinstance(errors[0], UnsupportedError):
+            row, missing = row.replace(unavailable=str(errors[0]), planned=0), 0
+        self._folder.update(row)
+        if not missing:
+            return None
+        return f"{row.mode} on {row.backbone}: {missing} photos got no reply. {errors[0]}"
+
+    def _model(self, cell: Cell, split: Split) -> SavedModel | None:
+        if not self._plan.trains(cell.mode):
+            return self._plan.model
+        training, folder = self._plan.training(cell, split)
+        if not SavedModel.is_in(folder):
+            fold = "" if split.fold is None else f" for fold {split.fold}"
+            stderr.print(f"Training {cell.backbone.name}{fold} on {len(split.training)} photos.")
+        return training.run(folder)
+
+    def _jobs(self, cell: Cell, splits: Sequence[Split], model: SavedModel | None) -> list[_Job]:
+        done, jobs = self._folder.of(cell.row), []
+        for split in splits:
+            if missing := [sample for sample in split.held_out if sample.name not in done]:
+                graph = self._plan.graph(cell, split, model, self._stored)
+                jobs += [
+                    _Job(graph, split.fold, one, self._plan.seen_in_training(cell.mode, one))
+                    for one in missing
+                ]
+        return jobs
+
+    def _predict(self, cell: Cell, jobs: list[_Job]) -> list[FtarmError]:
+        """Run the jobs, try again where that can help, and return the errors that remain."""
+        lasting: list[FtarmError] = []
+        passing: list[FtarmError] = []
+        limit = max(IN_FLIGHT, self._plan.sweep.concurrency)
+        for pause in (0.0, *_PAUSES):
+            if not jobs:
+                break
+            time.sleep(pause)
+            self._failures_in_a_row, passing, again = 0, [], []
+            with progress(f"{cell.mode.name} on {cell.backbone.name}", len(jobs)) as advance:
+                results = in_flight(lambda job: self._attempt(cell, job), jobs, limit)
+                for job, result in zip(jobs, results, strict=True):
+                    if isinstance(result, FtarmError):
+                        (passing if isinstance(result, TransportError) else lasting).append(result)
+                    if result is None or isinstance(result, TransportError):
+                        again.append(job)
+                    advance(1)
+            jobs = again if passing else []
+        return lasting + passing
+
+    def _attempt(self, cell: Cell, job: _Job) -> Prediction | FtarmError | None:
+        """None where the job was not tried."""
+        if self._failures_in_a_row >= _GIVE_UP_AFTER:
+            return None
+        sample = job.sample
+        try:
+            assessment = assess(job.graph, sample.photo(), sample.note, sample.location)
+        except (PhotoError, PromptTooLongError) as error:
+            return type(error)(f"{sample.name}: {error}")
+        except (BackboneError, UnsupportedError) as error:
+            self._failures_in_a_row += 1
+            return error
+        self._failures_in_a_row = 0
+        prediction = Prediction(
+            **dict(assessment),
+            mode=cell.mode.name,
+            backbone=cell.backbone.name,
+            fold=job.fold,
+            photo=sample.name,
+            path=sample.path.absolute(),
+            digest=sample.digest,
+            group=sample.group or sample.digest,
+            truth=sample.label,
+            columns=sample.columns,
+            seen_in_training=job.seen_in_training,
+        )
+        self._folder.add(prediction)
+        return prediction

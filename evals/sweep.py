@@ -1,0 +1,75 @@
+"""What to compare, from flags or one small file."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, field_validator
+
+from ..core import Record
+from ..finetune import Recipe
+from ..graphs import MODES
+from .records import Published
+
+_BUILT_IN = Path(__file__).parent / "sweeps"
+_MAY_BE_PATHS = ("task", "recipe", "prompts", "model", "test", "critic")
+
+
+class Sweep(Record):
+    """Modes × backbones × folds."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    modes: tuple[str, ...] = Field(default=tuple(MODES), min_length=1)
+    backbones: tuple[str, ...] = ()
+    """By default the model's, or else smolvlm-256m."""
+    critic: str | None = None
+    task: str | None = None
+    recipe: Recipe | str = "default"
+    prompts: str | None = None
+    model: str | None = None
+    """A saved model to score, in place of training in each fold."""
+    test: str | None = None
+    """A second set to score, in place of folds."""
+    rounds: int = Field(default=2, ge=0)
+    rationale: bool = True
+    folds: int = Field(default=5, ge=2)
+    """How many to make, where the set gives none."""
+    plain_folds: bool = False
+    """Let twins and patients part, as the paper's folds do, and report the leak."""
+    seed: int = Field(default=0, ge=0, le=2**31)
+    by: tuple[str, ...] = ()
+    label_map: dict[str, str] = Field(default_factory=dict)
+    concurrency: int = Field(default=8, ge=1, le=256)
+    """The most calls at once to each remote backbone."""
+    published: dict[str, dict[str, Published]] = Field(default_factory=dict)
+    """Figures to show beside ours, by backbone and mode."""
+
+    @field_validator("modes", "backbones", "by", mode="before")
+    @classmethod
+    def _from_commas(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        names: list[str] = []
+        for piece in filter(None, map(str.strip, value.split(","))):
+            # `key=NAME` and its like belong to the remote backbone before them.
+            if names and piece.partition("=")[0].isalpha() and "=" in piece:
+                names[-1] += f",{piece}"
+            else:
+                names.append(piece)
+        return names
+
+    @classmethod
+    def read(cls, name_or_file: str | Path | None, **overrides: Any) -> Self:
+        """Read a built-in sweep or a file, if given. Overrides that are not None win."""
+        fields: dict[str, Any] = {}
+        if name_or_file:
+            fields = cls.from_yaml(name_or_file, _BUILT_IN).model_dump(exclude_unset=True)
+
+            def beside_the_file(value: Any) -> Any:
+                path = Path(name_or_file).parent / str(value)
+                return str(path) if isinstance(value, str) and path.exists() else value
+
+            fields |= {key: beside_the_file(fields[key]) for key in fields.keys() & _MAY_BE_PATHS}
+            fields["backbones"] = [beside_the_file(name) for name in fields.get("backbones", ())]
+        given = {key: value for key, value in overrides.items() if value is not None}
+        return cls.checked(fields | given, "The sweep")

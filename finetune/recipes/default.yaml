@@ -1,0 +1,15 @@
+# A recipe of your own lists only what differs from this one.
+resolution: 256              # photos shrink to this many pixels a side; null is the backbone's own
+mirror: true                 # also learn from each photo's mirror image
+probe: true                  # start the connector's adapter from a linear probe
+adapt: [language, connector] # add `vision` to adapt the vision tower too, at several times the cost
+rank: 8
+alpha: 16
+learning_rate: 5.0e-4
+schedule: one-cycle          # or cosine
+epochs: 2
+batch: 8
+loss: labels                 # cross-entropy over the labels; or `tokens`, over the whole vocabulary
+offsets: true                # take out the untuned model's liking for some labels
+validation: 0.1              # the share of photos held out, in whole groups
+keep: last                   # or `best`: the epoch with the lowest validation loss

@@ -1,0 +1,183 @@
+"""From labelled photos to a model folder."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..agents.classifier import TUNED_REVISION_TEMPLATE, TUNED_TEMPLATE
+from ..backbones import Backbone, as_local
+from ..core import (
+    DataError,
+    FolderError,
+    Manifest,
+    SavedModel,
+    Task,
+    digest_of,
+)
+from ..core import saved_model as files
+from ..core.folders import claim_folder, release_folder, write_text
+from ..core.progress import progress, stderr
+from ..intake import Sample, Split, fingerprint, hold_out
+from ..prompts import Prompts
+from .lessons import Lesson
+from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from peft import LoraConfig
+
+    from ..backbones.network import Network
+    from .trainer import Trainer
+
+_WORK = "unfinished"
+
+
+@dataclass(frozen=True)
+class Training:
+    """One adapter's training. `samples` are grouped already, as `join_groups` leaves them."""
+
+    samples: Sequence[Sample]
+    task: Task
+    backbone: Backbone
+    recipe: Recipe
+    prompts: Prompts = field(default_factory=Prompts)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.backbone.abilities.require_training(self.backbone.name)
+        if absent := set(self.task.label_names) - {sample.label for sample in self.samples}:
+            raise DataError(f"There is no photo of {', '.join(sorted(absent))} to train on.")
+
+    @cached_property
+    def split(self) -> Split:
+        ordered = sorted(self.samples, key=lambda sample: (sample.digest, sample.label))
+        return hold_out(ordered, self.recipe.validation, self.seed)
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of all that decides the adapter, and of nothing else."""
+        sides = [
+            [(lesson.digest, str(lesson.prompt), lesson.target) for lesson in self._lessons(side)]
+            for side in (self.split.training, self.split.held_out)
+        ]
+        # The model keeps its template, so all of that counts, not only what the lessons show.
+        template = self.prompts.source(TUNED_TEMPLATE)
+        task = (self.task.name, self.task.label_names)
+        return digest_of(sides, template, task, self.recipe, self.seed, self.backbone.identity)
+
+    def run(self, out: Path) -> SavedModel:
+        """Train into `out`, going on from where an interrupted run of this training stopped."""
+        if not SavedModel.is_in(out):
+            with claim_folder(out, "model"):
+                if not SavedModel.is_in(out):
+                    self._train(out)
+        model = SavedModel.open(out)
+        if model.manifest.training_key != self.key:
+            raise FolderError(
+                f"{out} holds a finished model from other photos or settings. Name a new folder."
+            )
+        if release_folder(out, "model"):
+            shutil.rmtree(out / _WORK, ignore_errors=True)
+        return model
+
+    def _lessons(self, samples: Sequence[Sample]) -> list[Lesson]:
+        return [Lesson.of(one, self.task, self.prompts, TUNED_TEMPLATE) for one in samples]
+
+    def _train(self, out: Path) -> None:
+        import torch
+
+        from .trainer import Trainer
+
+        backbone, recipe = as_local(self.backbone), self.recipe
+        assert backbone
+        checkpoint = out / _WORK / f"{self.key}.pt"
+        if any(file != checkpoint for file in (out / _WORK).glob("[!.]*.pt")):
+            raise FolderError(
+                f"{out} holds an unfinished model from other photos or settings. "
+                "Run that command again to finish it, or name a new folder."
+            )
+        lessons, held_out = self._lessons(self.split.training), self._lessons(self.split.held_out)
+        with (
+            backbone.network() as network,
+            backbone.feature_cache.on_disk(out / _WORK / "features"),
+            torch.random.fork_rng(devices=[]),
+        ):
+            torch.manual_seed(self.seed)
+            with network.adapter.training(self._lora(network.family.lora_targets)):
+                if "vision" not in recipe.adapt:
+                    mirrors = [lesson.mirror() for lesson in lessons if recipe.mirror]
+                    _encode(network, [*lessons, *mirrors, *held_out])
+                trainer = Trainer(network, self.task.label_names, recipe, self.seed)
+                trainer.train(lessons, held_out, checkpoint)
+                revision_accuracy = self._revision_accuracy(trainer)
+                network.adapter.save(out, backbone.checkpoint.source)
+        manifest = Manifest(
+            task=self.task.name,
+            labels=self.task.label_names,
+            backbone=backbone.checkpoint.source,
+            revision=backbone.checkpoint.revision,
+            weights=backbone.checkpoint.weights_digest(),
+            resolution=backbone.resolution,
+            offsets=tuple(trainer.offsets.tolist()),
+            recipe=recipe.model_dump(mode="json"),
+            training_key=self.key,
+            training_photos=len(lessons),
+            validation_photos=len(held_out),
+            epochs=tuple(trainer.log),
+            kept_epoch=trainer.kept_epoch,
+            revision_accuracy=revision_accuracy,
+        )
+        self._write(out, manifest)
+
+    def _lora(self, targets: Mapping[str, str]) -> "LoraConfig":
+        from peft import LoraConfig
+
+        recipe, labels = self.recipe, len(self.task.labels)
+        probed = [targets["connector"]] if recipe.probe else []
+        return LoraConfig(
+            r=recipe.rank,
+            lora_alpha=recipe.alpha,
+            target_modules="|".join(targets[part] for part in recipe.adapt),
+            # A probe has one direction for each label.
+            rank_pattern=dict.fromkeys(probed, labels),
+            alpha_pattern=dict.fromkeys(probed, labels * recipe.alpha / recipe.rank),
+        )
+
+    def _revision_accuracy(self, trainer: "Trainer") -> float | None:
+        """Accuracy after feedback that says nothing, on a draft that knows nothing."""
+        feedback = self.prompts.text("sample_feedback", task=self.task)
+        labels = self.task.label_names
+        lessons = [
+            Lesson.of(
+                sample,
+                self.task,
+                self.prompts,
+                TUNED_REVISION_TEMPLATE,
+                label=labels[at % len(labels)],
+                feedback=feedback,
+            )
+            for at, sample in enumerate(self.split.held_out)
+        ]
+        if figures := trainer.measure(lessons):
+            stderr.print(f"Validation accuracy under the revision prompt: {figures.accuracy:.1%}")
+        return figures.accuracy if figures else None
+
+    def _write(self, out: Path, manifest: Manifest) -> None:
+        from ..core.loss_plot import loss_figure
+
+        write_text(out / files.TASK, self.task.model_dump_json(indent=2) + "\n")
+        template = out / files.PROMPTS / f"{TUNED_TEMPLATE}.jinja"
+        write_text(template, self.prompts.source(TUNED_TEMPLATE))
+        fingerprint(self.samples).save(out / files.FINGERPRINTS)
+        loss_figure({self.task.name: manifest.epochs}).savefig(out / "loss.png")
+        # The manifest comes last: a folder without one is not a model.
+        write_text(out / files.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+
+
+def _encode(network: "Network", lessons: Sequence[Lesson]) -> None:
+    with progress("Encoding photos", len(lessons)) as advance:
+        for lesson in lessons:
+            network.features(lesson)
+            advance(1)

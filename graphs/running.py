@@ -1,0 +1,72 @@
+"""Many cases through one graph."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..core import Assessment, BackboneError, Case, PhotoError, PromptTooLongError
+from ..intake import PhotoSource, find_photos, read_photo
+from .modes import Graph
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+IN_FLIGHT = 64
+"""Twice the largest batch, so that one is full whatever step the graphs are at."""
+
+
+def assess(
+    graph: Graph, photo: PhotoSource, note: str | None = None, location: str | None = None
+) -> Assessment:
+    """Run one photo through a graph."""
+    fields = {"photo": read_photo(photo), "note": note, "location": location}
+    start: Any = {"case": Case.checked(fields, "The case")}
+    return graph.invoke(start)["assessment"]
+
+
+def assess_all(
+    graph: Graph,
+    photos: Iterable[PhotoSource],
+    note: str | None = None,
+    location: str | None = None,
+) -> Iterator[Assessment]:
+    """Assess photos in batches, in order. One that fails gives an assessment with an `error`."""
+
+    def attempt(photo: PhotoSource) -> Assessment:
+        try:
+            return assess(graph, photo, note, location)
+        except (PhotoError, PromptTooLongError, BackboneError) as error:
+            return Assessment(label=None, error=str(error))
+
+    return in_flight(attempt, photos)
+
+
+def photos_in(paths: Iterable[Path]) -> list[Path]:
+    """The paths, with each folder replaced by the photos in it."""
+    files: list[Path] = []
+    for path in paths:
+        found = find_photos(path) if path.is_dir() else [path]
+        if not found:
+            raise PhotoError(f"{path}: the folder holds no photos")
+        files += found
+    return files
+
+
+def in_flight(
+    work: Callable[[Item], Result], items: Iterable[Item], limit: int = IN_FLIGHT
+) -> Iterator[Result]:
+    """Map `work` over items, in order, with enough at once for backbones to batch."""
+    pool = ThreadPoolExecutor(limit, thread_name_prefix="ftarm-case")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            # A slow case holds back the results behind it, but not their work.
+            if len(pending) >= 4 * limit:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
