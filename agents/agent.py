@@ -23,8 +23,8 @@ class Agent(Runnable[Any, Update]):
     """A LangGraph node that asks a backbone."""
 
     role: ClassVar[str]
-    max_tokens = 120
-    """Room for the two sentences that the prompts ask for."""
+    max_tokens = 160
+    """Room for the few sentences that the prompts ask for."""
 
     def __init__(self, backbone: Backbone, task: Task, prompts: Prompts | None = None) -> None:
         self.name = self.role

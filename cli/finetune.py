@@ -12,7 +12,7 @@ from .options import BACKBONE_HELP, RECIPE_HELP, TASK_HELP, PromptsOption
 def finetune(
     data: Annotated[str, Argument(help="A labelled set: a folder or a table.")],
     out: Annotated[Path, Option(help="The model's folder.")],
-    backbone: Annotated[str, Option(help=BACKBONE_HELP)] = "smolvlm-256m",
+    backbone: Annotated[str, Option(help=BACKBONE_HELP)] = "smolvlm-500m",
     task: Annotated[str, Option(help=TASK_HELP)] = "pressure-stages",
     mode: Annotated[str, Option(help="The mode to train for.")] = "ft-arm",
     recipe: Annotated[str, Option(help=RECIPE_HELP)] = "default",

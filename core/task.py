@@ -41,9 +41,14 @@ class Task(Record):
     label_noun: str = "class"
     """What a label is called: `stage`."""
     question: str
+    signs: str = ""
+    """What to describe in a photo: `color, depth, edges and surface`."""
     ordered: bool = False
     """Whether `labels` run from least to most severe."""
     labels: tuple[Label, ...] = Field(min_length=2)
+    idle_notes: tuple[str, ...] = ()
+    """Notes that say nothing of the label. Training teaches the model not to be moved by them."""
+    idle_locations: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _no_shared_spelling(self) -> Self:

@@ -53,7 +53,10 @@ class Plan:
         self.backbones = [self._open(name) for name in dict.fromkeys(sweep.backbones or [None])]
         if len({backbone.name for backbone in self.backbones}) < len(self.backbones):
             raise SettingsError("Two backbones of the sweep have the same name.")
-        self.critic = self._open(sweep.critic) if sweep.critic else None
+        critic = self._open(sweep.critic) if sweep.critic else None
+        # A critic that is also in the sweep shares that backbone's weights, or its limit on calls.
+        twins = (one for one in self.backbones if critic and one.identity == critic.identity)
+        self.critic = next(twins, critic)
 
         obstacles = {
             (mode, backbone): self._obstacle(mode, backbone)

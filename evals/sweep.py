@@ -21,7 +21,7 @@ class Sweep(Record):
 
     modes: tuple[str, ...] = Field(default=tuple(MODES), min_length=1)
     backbones: tuple[str, ...] = ()
-    """By default the model's, or else smolvlm-256m."""
+    """By default the model's, or else smolvlm-500m."""
     critic: str | None = None
     task: str | None = None
     recipe: Recipe | str = "default"

@@ -2,7 +2,7 @@
 
 LoRA adds B·A·x to the connector. A has thousands of inputs, which gradient steps on a few hundred
 photos fill with noise. A regularised logistic regression finds the directions that tell the labels
-apart much better, so A is fixed to those, and training teaches B and the language model to use them.
+apart much better, so A is fixed to those. Training teaches B and the language model to use them.
 
 A probe is too sure of the photos that it was fitted on, and the model would learn to trust it
 blindly. So each photo is trained on under a probe that has seen neither it nor its group.
@@ -19,7 +19,7 @@ from .lessons import Lesson
 
 _PARTS = 5
 _INVERSE_PENALTY = 0.01
-# The size of A·x beside the connector's own output, at which one learning rate suits B and the rest.
+# The size of A·x beside the connector's own output, at which B can share the learning rate.
 _GAIN = 8.0
 
 

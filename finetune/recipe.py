@@ -16,6 +16,7 @@ class Recipe(Record):
 
     resolution: int | None = Field(ge=16, le=4096)
     mirror: bool
+    idle_words: bool
     probe: bool
     adapt: tuple[Literal["language", "connector", "vision"], ...] = Field(min_length=1)
     rank: PositiveInt

@@ -106,7 +106,12 @@ class Trainer:
             ]
             count = math.ceil(len(drawn) / size)
             batches += [(number, drawn[start::count]) for start in range(count)]
-        return dice.sample(batches, len(batches))
+        dice.shuffle(batches)
+        # Whole batches get idle words, so that the others are not padded to their length.
+        if self._recipe.idle_words:
+            for _, batch in batches[::2]:
+                batch[:] = [lesson.with_idle_words(dice) for lesson in batch]
+        return batches
 
     def _learn(self, batch: list[Lesson], optimizer: Any) -> float:
         def gradients() -> float:
@@ -154,8 +159,9 @@ class Trainer:
         """Log-probabilities (lessons, labels) of the answers alone, so no loss is on the prompt."""
         network, rows = self._network, []
         for lesson in lessons:
-            photos = [network.features(lesson)] * len(lesson.prompt.photos)
-            rows.append(network.encode(lesson.prompt, photos, max(map(len, self._answers))))
+            prompt = lesson.prompt
+            photos = [network.features(lesson)] * len(prompt.photos)
+            rows.append(network.encode(prompt, photos, max(map(len, self._answers))))
         return score(network, rows, self._answers).cpu()
 
     def _scores(self, lessons: Sequence[Lesson]) -> Tensor:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .trainer import Trainer
 
 _WORK = "unfinished"
+_KEPT_TEMPLATES = (TUNED_TEMPLATE, "context")
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,10 @@ class Training:
             [(lesson.digest, str(lesson.prompt), lesson.target) for lesson in self._lessons(side)]
             for side in (self.split.training, self.split.held_out)
         ]
-        # The model keeps its template, so all of that counts, not only what the lessons show.
-        template = self.prompts.source(TUNED_TEMPLATE)
-        task = (self.task.name, self.task.label_names)
-        return digest_of(sides, template, task, self.recipe, self.seed, self.backbone.identity)
+        wording = [self.prompts.source(name) for name in _KEPT_TEMPLATES]
+        task = self.task.model_dump(include={"name", "idle_notes", "idle_locations"})
+        settings = (self.task.label_names, self.recipe, self.seed, self.backbone.identity)
+        return digest_of(sides, wording, task, settings)
 
     def run(self, out: Path) -> SavedModel:
         """Train into `out`, going on from where an interrupted run of this training stopped."""
@@ -83,7 +84,7 @@ class Training:
         return model
 
     def _lessons(self, samples: Sequence[Sample]) -> list[Lesson]:
-        return [Lesson.of(one, self.task, self.prompts, TUNED_TEMPLATE) for one in samples]
+        return [Lesson(one, self.task, self.prompts) for one in samples]
 
     def _train(self, out: Path) -> None:
         import torch
@@ -146,19 +147,12 @@ class Training:
         )
 
     def _revision_accuracy(self, trainer: "Trainer") -> float | None:
-        """Accuracy after feedback that says nothing, on a draft that knows nothing."""
+        """Accuracy after feedback that says nothing of the label."""
         feedback = self.prompts.text("sample_feedback", task=self.task)
-        labels = self.task.label_names
+        values = (("label", self.task.label_names[0]), ("feedback", feedback))
         lessons = [
-            Lesson.of(
-                sample,
-                self.task,
-                self.prompts,
-                TUNED_REVISION_TEMPLATE,
-                label=labels[at % len(labels)],
-                feedback=feedback,
-            )
-            for at, sample in enumerate(self.split.held_out)
+            replace(lesson, template=TUNED_REVISION_TEMPLATE, values=values)
+            for lesson in self._lessons(self.split.held_out)
         ]
         if figures := trainer.measure(lessons):
             stderr.print(f"Validation accuracy under the revision prompt: {figures.accuracy:.1%}")
@@ -168,8 +162,8 @@ class Training:
         from ..core.loss_plot import loss_figure
 
         write_text(out / files.TASK, self.task.model_dump_json(indent=2) + "\n")
-        template = out / files.PROMPTS / f"{TUNED_TEMPLATE}.jinja"
-        write_text(template, self.prompts.source(TUNED_TEMPLATE))
+        for name in _KEPT_TEMPLATES:
+            write_text(out / files.PROMPTS / f"{name}.jinja", self.prompts.source(name))
         fingerprint(self.samples).save(out / files.FINGERPRINTS)
         loss_figure({self.task.name: manifest.epochs}).savefig(out / "loss.png")
         # The manifest comes last: a folder without one is not a model.

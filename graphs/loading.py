@@ -10,7 +10,7 @@ from .examples import pick_examples
 from .modes import Graph, Parts, find_mode
 
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
-DEFAULT_BACKBONE = "smolvlm-256m"
+DEFAULT_BACKBONE = "smolvlm-500m"
 
 
 def load(

@@ -1,6 +1,7 @@
 # A recipe of your own lists only what differs from this one.
 resolution: 256              # photos shrink to this many pixels a side; null is the backbone's own
 mirror: true                 # also learn from each photo's mirror image
+idle_words: true             # add the task's idle notes and locations to half of the batches
 probe: true                  # start the connector's adapter from a linear probe
 adapt: [language, connector] # add `vision` to adapt the vision tower too, at several times the cost
 rank: 8

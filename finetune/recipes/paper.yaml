@@ -1,6 +1,7 @@
 # The FT-ARM paper's settings (its Table 6). It gives no alpha, so this is PEFT's default.
 resolution: 224
 mirror: false
+idle_words: false
 probe: false
 adapt: [language]
 rank: 8

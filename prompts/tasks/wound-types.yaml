@@ -4,6 +4,7 @@ persona: You are a wound care nurse.
 subject: wound
 label_noun: type
 question: Which type of wound is this?
+signs: color, depth, edges and surface
 labels:
   - name: diabetic
     definition: a punched-out ulcer on the sole or a toe, often ringed by thick callus

@@ -64,7 +64,9 @@ class Plain:
         text = self.processor.apply_chat_template(turns, add_generation_prompt=not answer)
         images = [[one.image() for one in prompt.photos]] if prompt.photos else None
         text = text.rstrip("\n") if answer else text
-        return self.processor(text=[text], images=images, add_special_tokens=False, return_tensors="pt")
+        return self.processor(
+            text=[text], images=images, add_special_tokens=False, return_tensors="pt"
+        )
 
     @torch.no_grad()
     def probabilities(self, prompt):
@@ -86,7 +88,9 @@ def test_a_mixed_batch_equals_plain_transformers(tiny, tuned, tmp_path):
     adapter = random_adapter(tiny, tmp_path)
     backbone, asked = LocalBackbone(tiny), prompts(tiny)
     # The other role goes first, so that anything it leaves behind would show.
-    backbone.write(Request(prompt=asked[0], adapter=None if tuned else adapter, max_tokens=2)).result()
+    backbone.write(
+        Request(prompt=asked[0], adapter=None if tuned else adapter, max_tokens=2)
+    ).result()
     requests = [
         Request(prompt=prompt, adapter=adapter if tuned else None, max_tokens=3 + 2 * at)
         for at, prompt in enumerate(asked)
@@ -98,7 +102,9 @@ def test_a_mixed_batch_equals_plain_transformers(tiny, tuned, tmp_path):
     plain = Plain(tiny, adapter if tuned else None)
     for request, choice, text in zip(requests, choices, texts, strict=True):
         expected = plain.probabilities(request.prompt)
-        assert list(choice.result().probabilities.values()) == pytest.approx(expected, rel=1e-3, abs=0)
+        assert list(choice.result().probabilities.values()) == pytest.approx(
+            expected, rel=1e-3, abs=0
+        )
         assert text.result().text == plain.text(request.prompt, request.max_tokens).strip()
         assert text.result().usage.input_tokens == plain.inputs(request.prompt).input_ids.shape[1]
 
@@ -147,7 +153,9 @@ def test_special_tokens_in_text_stay_text(tiny):
         clean, odd = (
             network.encode(Prompt(parts=(photo(1), text)), features, 1).ids for text in ("a", note)
         )
-    assert [t for t in odd if t in specials.values()] == [t for t in clean if t in specials.values()]
+    assert [t for t in odd if t in specials.values()] == [
+        t for t in clean if t in specials.values()
+    ]
     assert odd.count(tokenizer.bos_token_id) == 1
     assert note in tokenizer.decode(odd)
 

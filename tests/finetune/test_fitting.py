@@ -228,3 +228,16 @@ def test_what_cannot_be_trained_is_refused_before_a_folder_is_made(train, staged
     with pytest.raises(DataError, match="no photo of Stage II"):
         train()
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("idle_words", [False, True])
+def test_idle_words_reach_half_of_the_batches(train, monkeypatch, task, idle_words):
+    noted, learn = [], trainer.Trainer._learn
+
+    def watched(self, batch, optimizer):
+        noted.append({": " in str(lesson.prompt) for lesson in batch})
+        return learn(self, batch, optimizer)
+
+    monkeypatch.setattr(trainer.Trainer, "_learn", watched)
+    train(idle_words=idle_words, probe=False, batch=5, epochs=1)
+    assert noted == [{idle_words}, {False}] * 2
