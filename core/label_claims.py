@@ -45,7 +45,9 @@ def _words(pattern: str) -> re.Pattern[str]:
 ANSWER_NOUNS = "answer|classification|label|class|prediction|verdict|decision|choice|output"
 _TOPIC_NOUNS = "diagnosis|conclusion|assessment|result|impression|type|summary|response|match|fit"
 _ARTICLE = r"(?:(?:an?|the|early|late|deep|shallow|true|typical|classic) ){0,2}[\"'(\[<]?$"
-_FILLER = r"""(?:an?|the|any|be|been|being|yet|quite|really|truly|just|merely|simply|at all|it|it's
+_GROW = "(?:progress|advanc|worsen|deteriorat|evolv|develop|turn|escalat|lead|deepen)"
+_FILLER = rf"""(?:{_GROW}ed
+    |an?|the|any|be|been|being|yet|quite|really|truly|just|merely|simply|at all|it|it's
     |this|that|is|as|to|of|for|with|like|in|so|fully|think|believe|say|call|consider\w*|appear\w*
     |seem\w*|look\w*|consistent|compatible|meet\w*|criteria|definition|qualif\w+|classif\w+|match\w*
     |fit\w*|indicat\w+|suggest\w*|support\w*|represent\w*|reach\w*|likely|typical|characteristic
@@ -60,7 +62,7 @@ _LACKING = _words(
     rf"""(?:(?<!with )(?<!and )(?<!but )\bno|(?<!that does )(?<!but )\bnot|(?<!that does)n't|\blacks?
     |\blacking|\bnone|\bnothing|\b(?:without|absence of) the) (?:(?!\b(?:so|and|but|thus)\b)[^,;:(])*
     \b(?:of|(?:seen|found|expected|present) in|(?:required|needed|expected) \w+|to \w+|that \w+s)
-     {_ARTICLE}""".replace("\n     ", "[ ]")
+    [ ]{_ARTICLE}"""
 )
 _DENIED_AFTER = _words(
     r"""^[\"')]?(?: \([^()]*\))?(?:(?: (?!which|that|with|and|but|as|since|because|where)[a-z]+){0,2}?
@@ -73,8 +75,9 @@ _DENIED_AFTER = _words(
       [ ](?:fit|apply|match)|[❌✗✘]))"""
 )
 _ASIDE_BEFORE = _words(
-    rf"""\b(?:(?:progress\w*|advanc\w+|worsen\w*|deteriorat\w+|evolv\w+|develop\w*|turn\w*|escalat\w+
-      |lead\w*|deepen\w*)(?: \w+){{0,2}} (?:to|into|towards?)|becom\w+|risk of|prevent\w*|avoid
+    rf"""\b(?:{_GROW}(?:e|es|s|ing|ion|ment)?(?: \w+){{0,4}} (?:to|into|towards?)
+    |(?:can|may) (?:\w+ )?(?:look like|resemble)|(?:surrounding|adjacent|nearby)(?: \w+){{1,3}}
+    |becom\w+|risk of|prevent\w*|avoid
     |at (?:least|most|minimum)|(?<!other )than|beyond|past|unlike|from|except|up to|before
     |compared (?:to|with)|in contrast (?:to|with)|(?:mistaken|confused) (?:for|with)|mimic\w*
     |(?:previous|initial|original|earlier|former|prior)\w*(?: [a-z]+){{0,4}}:?|e\.g\.,?|for example,?
@@ -85,8 +88,7 @@ _ASIDE_BEFORE = _words(
 )
 _CONDITION = _words(
     r"""\b(?:if(?! (?:i had|forced|i must|pressed|i have to|i were to))|whether|unless|once|until
-    |otherwise|at first(?: glance)?|after debrid\w+)\b(?!.*(?:;|\b(?:but|however|since|because)\b))
-    """.replace("|after debrid\\w+", "")
+    |otherwise|at first(?: glance)?)\b(?!.*(?:;|\b(?:but|however|since|because)\b))"""
 )
 _ASIDE_AFTER = _words(
     r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:means|is defined|refers to|(?:only )?if|unless|at first
@@ -103,28 +105,36 @@ _POSSIBLE_BEFORE = _words(
     r"""\b(?:could|might|may|can|possibl[ey]|perhaps|maybe|alternative\w*|differential\w*|resembl\w+
     |considered|less likely|second)\b(?:(?!\b(?:classif|conclu|but|so\b))[^,;]){0,40}$"""
 )
+_RUNNER_UP = re.compile(r"\b(?:alternat\w+|differential|second|other)(?: \w+){0,2}: $")
 _POSSIBLE_AFTER = _words(r"^(?: [a-z]+){0,2}? (?:is|remains|are) (?:also |a )?(?:possib|plausib)")
 _ASSERTED_BEFORE = _words(
     rf"""(?:\b(?:is|be|are|as|it's|that's|consistent with|compatible with|keeping with|looks? like
     |(?:indicat|suggest|support|represent|match|fit|confirm|depict|show|favou?r|resembl)\w*(?: of)?
-    |(?:points?|pointing|correspond\w*|chang\w+|revis\w+|correct\w*)(?: \w+){{0,2}} to|aligns? with
+    |(?:points?|pointing|correspond\w*|chang\w+|revis\w+|correct\w*|{_GROW}ed)(?: \w+){{0,5}} to
+    |aligns? with
     |(?:typical|characteristic|hallmarks?|diagnostic) of|criteria (?:for|of)|definition of
     |(?:call|mak\w+|rate|consider) (?:it|this)|say|choose|select|pick|go with|towards?|assign
     |so|therefore|thus|hence|likely|probably|actually)[,:]?|->|=>)
     [ ](?:(?:\w+ly|most|more|best|indeed|still|now) ){{0,2}}{_ARTICLE}"""
 )
 _ASSERTED_AFTER = _words(
-    r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:(?:is|seems|appears|would be|remains)(?: to be)? (?:the |my |a )?
+    r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:(?:is|seems|appears|would be|remains)(?: to be)?
+    [ ](?:the |my |a )?
     (?:most |more )?(?:best|likely|correct|right|appropriate|accurate|answer|probable|closest|better)
     |(?:best |clearly )?(?:fits|matches|applies))\b
-    |(?=[ :?(-]).{0,100}(?:[-:?(,.|] ?(?:yes\b|(?:this |which |it |best )?(?:match(?:es)?|fits)\b)|[✓✔✅]))"""
+    |(?=[ :?(-]).{0,100}
+    (?:[-:?(,.|] ?(?:yes\b|(?:this |which |it |best )?(?:match(?:es)?|fits)\b)|[✓✔✅]))"""
 )
 _CONCLUDING = _words(
     r"""\b(?:therefore|thus|hence|overall|in (?:conclusion|summary|short)|to (?:conclude|sum up)
     |based on|given (?:the|these|that|this)|actually|on (?:reflection|balance|closer)|correction
     |revis\w+|most (?:likely|consistent|appropriate|probable)|best)\b|^so\b|, so\b"""
 )
+_RETRACTING = re.compile(
+    r"(?:but )?(?:wait|actually|correction|on (?:reflection|second thought))\b"
+)
 _ITEM_AFTER = re.compile(r"(?: [a-z]+){0,2}(?:$| ?[-:(=|])")
+_PHRASE = re.compile(r"[^ :]+(?: [^ :]+){0,4}")
 _ALONE_AFTER = re.compile(r"[\"')\]>]?(?: [a-z]+){0,3}(?: \([^()]*\))?[.!]?$")
 
 
@@ -133,13 +143,16 @@ def claims_in(prose: str, vocabulary: Vocabulary) -> list[Claim]:
     cues = _TaskCues(vocabulary)
     claims: list[Claim] = []
     items: list[int] = []
-    heading = ""
+    heading, retracted = "", False
     for number, sentence in enumerate(sentences(prose)):
         sentence = heading + sentence
+        retracted = retracted or bool(_RETRACTING.match(sentence))
         concluding = bool(_CONCLUDING.search(sentence))
         mentions = list(vocabulary.mentions(sentence))
         for mention in mentions:
             stance = _stance(sentence, mention, cues, number)
+            if retracted and stance >= Stance.ASSERTED:
+                stance = Stance.FINAL
             listed = mention.start == 0 and _ITEM_AFTER.match(sentence, mention.end)
             if listed and stance in (Stance.NAMED, Stance.OPENING):
                 items.append(len(claims))
@@ -160,7 +173,9 @@ class _TaskCues:
         any_noun = rf"\b(?:{nouns}|{_TOPIC_NOUNS}|(?:{roots})\w?ing)"
         adverbs = r"(?:(?:\w+ly|most) ){0,2}"
         self.bare_heading = re.compile(rf"(?:[a-z']+ ){{0,3}}{any_noun}(?::| is:?)?")
-        self.heading = re.compile(rf"{any_noun}\"?(?: ?[:=|]| -| is:?| would be) {adverbs}{_ARTICLE}")
+        self.heading = re.compile(
+            rf"{any_noun}\"?(?: ?[:=|]| -| is:?| would be) {adverbs}{_ARTICLE}"
+        )
         self.final = re.compile(
             rf"\b(?:(?:final|revised|updated|corrected)(?: \w+)?? {any_noun}|conclusion:|final:)"
         )
@@ -187,7 +202,7 @@ def _stance(sentence: str, mention: Mention, cues: _TaskCues, number: int) -> St
     asserted = _ASSERTED_BEFORE.search(before) or _ASSERTED_AFTER.match(after)
     described = _DESCRIBED_AFTER.match(after)
     opens_value = mention.start == 0 and ":" in sentence[: mention.end]
-    if cues.heading.search(before) or opens_value:
+    if (cues.heading.search(before) or opens_value) and not _RUNNER_UP.search(before):
         return Stance.FINAL if cues.final.search(before) else Stance.HEADED
     if _POSSIBLE_BEFORE.search(before) or _POSSIBLE_AFTER.match(after):
         return Stance.POSSIBLE
@@ -220,14 +235,16 @@ def _unspelt_claims(
         if name:
             stance = _stance(sentence, Mention(*found.span("value"), frozenset()), cues, number)
             yield Claim(frozenset([name]), stance, number)
-        elif found["colon"] and found["lead"] is not None and found["value"].count(" ") < 5:
-            if ":" not in found["value"]:
-                yield Claim(frozenset(), Stance.FINAL if final else Stance.OPENING, number)
+        elif found["colon"] and found["lead"] is not None and _PHRASE.fullmatch(found["value"]):
+            yield Claim(frozenset(), Stance.FINAL if final else Stance.OPENING, number)
 
 
 def _without_glossary(claims: list[Claim], items: list[int]) -> list[Claim]:
     """Labels that head the items of a list are being defined, not chosen."""
-    if len({claims[index].names for index in items}) > 1:
+    listed = [claims[index].names for index in items]
+    if listed and claims[items[0]].stance == Stance.OPENING and listed[0] in listed[1:]:
+        items = items[1:]
+    if len(set(listed)) > 1:
         for index in items:
             claims[index] = claims[index]._replace(stance=Stance.DESCRIBED)
     return claims

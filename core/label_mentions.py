@@ -16,7 +16,13 @@ _PRONOUN = re.compile(
     r"'(?:m|d|ve|ll)\b| (?:can|cannot|could|would|will|am|do|don't|have|need|think|believe|see"
     r"|chose|gave|assigned|suspect|recommend|suggest|must|should|was|agree|lean)\b"
 )
+_CHANGED_FROM = re.compile(
+    r"\b(?:chang|revis|progress|worsen|\w+grad)\w+(?: \w+){0,2} from (?:an? )?$"
+)
 _DETERMINER = re.compile(r"\b(?:at (?:this|that|any)|the|which|what) $")
+_VERB = re.compile(
+    r" (?:is|was|would|has|does|(?:need|requir|mean|involv|expos|show|extend|fit)e?s)\b"
+)
 _HEDGE = r"(?:possibly|perhaps|maybe|potentially|probably|even|early|late|an?|the|it may be|be)"
 _LINK = re.compile(
     rf"(?:[\"')]|,? \(?|,|\()?(?P<link>[-/~&] ?|(?:and/or|or|nor|and|to|through|versus|vs\.?"
@@ -69,7 +75,8 @@ class Vocabulary:
             if _is_ordinary_word(found):
                 continue
             names = {self._spellings.name(found)}
-            while other := self._alternative(sentence, position):
+            changed = _CHANGED_FROM.search(sentence[max(0, found.start() - 50) : found.start()])
+            while not changed and (other := self._alternative(sentence, position)):
                 position, name = other
                 names.add(name)
             yield Mention(found.start(), position, frozenset(names))
@@ -86,7 +93,9 @@ class Vocabulary:
                 if found[0] == "i" and _PRONOUN.match(sentence, found.end()):
                     continue
                 # A comma or an "and" may as well start a new clause: "Stage II, Stage I is ...".
-                loose = link["link"] in ("", "and ") or (link["link"] == "- " and found[0].isalpha())
+                loose = link["link"] in ("", "and ") or (
+                    link["link"] == "- " and found[0].isalpha()
+                )
                 if loose and not _ends_item(sentence, found.end(), forms is self._spellings):
                     continue
                 return found.end(), forms.name(found)
@@ -116,7 +125,8 @@ def _pattern(form: str, nouns: Sequence[str]) -> str:
     if noun in nouns:
         return f"{re.escape(noun)}(?:s (?!i\\b)|{_GAP}){re.escape(rest)}"
     words = re.split(r"(?<=\w)[ -](?=\w)", form)
-    return "[ -]?".join(map(re.escape, words)) + ("s?" if form[-3:].isalpha() and nouns == [] else "")
+    plural = "s?" if len(form) > 2 and form[-3:].isalpha() else ""
+    return "[ -]?".join(map(re.escape, words)) + plural
 
 
 def _is_ordinary_word(found: re.Match[str]) -> bool:
@@ -124,6 +134,8 @@ def _is_ordinary_word(found: re.Match[str]) -> bool:
     text, before = found.string, found.string[max(0, found.start() - 16) : found.start()]
     if re.search(r"\bi$", found[0]) and _PRONOUN.match(text, found.end()):
         return found[0] == "i" or not found[0][:-2].isalpha() or bool(_DETERMINER.search(before))
+    if found[0] == "a" and re.match(r" (?!or |and |is )[a-z]", text[found.end() : found.end() + 6]):
+        return True
     if found[0][-1].isdigit() and _MEASURE.match(text, found.end()):
         return found[0].isdigit() or not text.startswith(" by", found.end())
     return found[0].isdigit() and bool(_COUNTED.search(before))
@@ -132,5 +144,5 @@ def _is_ordinary_word(found: re.Match[str]) -> bool:
 def _ends_item(sentence: str, position: int, spelt: bool) -> bool:
     rest = sentence[position : position + 16]
     if spelt:
-        return not re.match(r" (?:is|was|would|has|needs|requires|means|involves|does)\b", rest)
+        return not _VERB.match(rest)
     return bool(re.match(r"$|[,.;:)?]| (?:or|and|are)\b", rest))

@@ -7,11 +7,15 @@ from typing import Any
 from .assessment import Finish
 from .label_claims import ANSWER_NOUNS, Claim, Stance, claims_in
 from .label_mentions import Vocabulary, vocabulary_of
-from .reply_text import is_refusal, json_fields, plain_prose, sentences, visible_text
+from .reply_text import has_disclaimer, json_fields, plain_prose, sentences, visible_text
 from .task import Label
 
-_NOT_THE_ANSWER = re.compile(r"\b(?:previous|initial|original|alternat|differential|other|second)")
-_SECOND_THOUGHT = re.compile(r"\b(?:however|wait|actually|alternatively|on the other hand)\b|^but\b")
+_NOT_THE_ANSWER = re.compile(
+    r"\b(?:previous|initial|original|alternat|differential|other|second|confidence|probab|score)"
+)
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:however|wait|actually|alternatively|on the other hand)\b|^but\b"
+)
 
 
 def read_label(text: str, labels: Sequence[Label], *, finish: Finish = "stop") -> str | None:
@@ -31,7 +35,8 @@ def read_label(text: str, labels: Sequence[Label], *, finish: Finish = "stop") -
             return names.pop() if len(names) == 1 else None
     if cut_off:
         return None if fields else _read_beginning(plain_prose(text), vocabulary)
-    least = Stance.POSSIBLE if is_refusal(text) else Stance.DESCRIBED
+    # A model that declines often adds general advice, which names labels without choosing one.
+    least = Stance.ASSERTED if has_disclaimer(text) else Stance.DESCRIBED
     return _read_prose(plain_prose(text), vocabulary, least)
 
 
@@ -62,8 +67,9 @@ def _read_prose(prose: str, vocabulary: Vocabulary, least: Stance) -> str | None
     if name := vocabulary.named(prose):
         return name
     claims = claims_in(prose, vocabulary)
-    last = sentences(prose)[-1:]
-    if last and (name := vocabulary.named(last[0])) and claims and claims[-1].names == {name}:
+    # A label alone in the last sentence is the conclusion, unless it ends a list of them.
+    *earlier, last = [vocabulary.named(sentence) for sentence in sentences(prose)] or [None]
+    if claims and claims[-1].names == {last} and (last in earlier or not any(earlier)):
         claims[-1] = claims[-1]._replace(stance=Stance.ASSERTED, concluding=True)
     return _verdict(claims, least)
 
@@ -113,8 +119,6 @@ def _verdict(claims: list[Claim], least: Stance) -> str | None:
         firmest = firmest[-1:]
     elif top == Stance.ASSERTED and firmest[-1].concluding:
         firmest = [claim for claim in firmest if claim.sentence == firmest[-1].sentence]
-    elif top <= Stance.NAMED and least > Stance.DESCRIBED and top != Stance.POSSIBLE:
-        return None
     answers = {claim.names for claim in firmest}
     names = answers.pop()
     return min(names) if len(names) == 1 and not answers else None

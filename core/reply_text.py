@@ -14,7 +14,8 @@ SPECIAL_TOKEN = re.compile(
     r"""<[|｜][^\s<>]{1,60}>|<[^\s<>]{1,60}[|｜]>
     |<</?SYS>>
     |</?(?:s|bos|eos|pad|unk|mask|sep|cls|image|img|video|audio|unused\d+|loc\d{4}|seg\d{3})>
-    |</?[A-Za-z][A-Za-z0-9]{0,20}(?:_[A-Za-z0-9]{1,20}){1,5}>|<global-img>
+    |</?[A-Za-z][A-Za-z0-9]{0,20}(?:_[A-Za-z0-9]{1,20}){1,5}>|<global-img>|<__\w{1,20}__>
+    |\[img-\d{1,3}\]
     |\[/?(?:INST|IMG|IMG_BREAK|IMG_END|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS
         |TOOL_CONTENT|PREFIX|MIDDLE|SUFFIX|CLS|SEP|PAD|UNK|g?MASK)\]""",
     re.VERBOSE,
@@ -42,7 +43,12 @@ _REFUSAL = re.compile(
     |\b(?:against|violates?)\ (?:my|our|the)\ (?:\w+\ )?(?:polic|guidelines)""",
     re.VERBOSE,
 )
-_OPENING = 300
+_COURTESY = re.compile(r"\b(?:sorry|apolog|thank|understand|appreciate|i'm|i am|as an?\b)")
+_GOES_ON = re.compile(
+    r"\b(?:but|however|that said),? (?:the|this|it (?:appears|looks|seems)|based|from|visually"
+    r"|there|i (?:can )?(?:see|describe|agree|think|would say))\b"
+)
+_OPENING = 400
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("‐‑‒–−", "-")
     | {"—": " - ", "’": "'", "‘": "'", "“": '"', "”": '"', "。": ". ", "→": " -> ", "_": " "}
@@ -66,15 +72,26 @@ def visible_text(text: str) -> str:
 
 
 def is_refusal(text: str) -> bool:
-    """Whether the reply opens by declining the request. It may still go on to answer."""
+    """Whether the reply declines the request. A disclaimer before an answer is no refusal."""
+    opening = plain_prose(visible_text(text)[:_OPENING])
+    if not (found := _REFUSAL.search(opening)):
+        return False
+    earlier = sentences(opening[: found.end()])[:-1]
+    return all(map(_COURTESY.search, earlier)) and not _GOES_ON.search(opening, found.end())
+
+
+def has_disclaimer(text: str) -> bool:
+    """Whether the reply declines something near its start, even if it goes on to answer."""
     return bool(_REFUSAL.search(plain_prose(visible_text(text)[:_OPENING])))
 
 
 def plain_prose(text: str) -> str:
     """Lower-case text without Markdown, with ASCII numerals, dashes and quotes."""
     text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION).casefold()
-    text = re.sub(r"\\boxed\s?\{|<(?:answer|label)>", " answer: ", text)
-    text = re.sub(r"\\(?:text\w{0,2}|math\w{2})\b|\\[()\[\]]|[{}\\]|</\w+>|<(?:b|i|p|br)>", " ", text)
+    text = re.sub(r"(?:\bis:? )?\\boxed\s?\{|<(?:answer|label)>", " answer: ", text)
+    text = re.sub(
+        r"\\(?:text\w{0,2}|math\w{2})\b|\\[()\[\]]|[{}\\]|</\w+>|<(?:b|i|p|br)>", " ", text
+    )
     lines = (" ".join(line.split()) for line in text.split("\n"))
     lines = (re.sub(r"^(?:[#>•|+] ?|- |\d{1,2}[.)] (?=\S))+", "", line) for line in lines)
     return "\n".join(filter(None, lines))

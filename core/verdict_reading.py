@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import ascii_lowercase
 from typing import Any
 
 from .assessment import Critique, Finish
@@ -20,20 +21,26 @@ _GOOD = (
     r"|sound|reasonable|justified|supported|well[- ]\w+|consistent|confirmed|spot on)"
 )
 _FITS = r"(?:fits?|match(?:es)?|aligns?|agrees?|holds?|stands?|supports?|confirms?|corresponds?)"
-_ADVERBS = r"(?:(?:(?!partly|partially|mostly|only|hardly|nearly|incorrectly)\w+ly|indeed|all|both) )*"
+_ADVERBS = (
+    r"(?:(?:(?!partly|partially|mostly|only|hardly|nearly|incorrectly)\w+ly|indeed|all|both) )*"
+)
 _WHOLE = (
     rf"{ANSWER_NOUNS}|assessment|diagnosis|response|draft|conclusion|rationale|reasoning|analysis"
     r"|explanation|evaluation|everything|it|this|that|you"
 )
 _YES = re.compile(
-    r"(?:[a-z ]{1,30}(?::| -| is:?) )?\W*(?:ok|okay|o\.k|yes|true|correct|agreed?|accept(?:ed)?"
+    r"(?:[a-z ]{1,30}(?::| -) )?\W*(?:ok|okay|o\.k|yes|true|correct|agreed?|accept(?:ed)?"
     r"|approved?|confirmed|lgtm|pass|all good|(?:looks|seems|sounds) (?:good|fine|right|correct|ok))"
+    r"\b(?: to me)?"
 )
 _NO = re.compile(
     r"(?:[a-z ]{1,30}: )?\W*(?:no|nope|false|nok|fail(?:ed)?|revise|not quite|not really)"
     r"(?:\W*$|[,:;]| -)"
 )
-_ASKED_VERDICT = re.compile(r"(?:^|[,;:] |- |\bso |\b(?:verdict|reply|answer) is )\W*ok\W*$")
+_ASKED_VERDICT = re.compile(
+    r"(?:^|[,;:] |- |\bso |\b(?:verdict|reply|answer) is )\W{0,4}ok\W{0,8}$"
+)
+_PAUSE = re.compile(r"\W*$|\W{0,2}[,:;(-]")
 _THROAT_CLEARING = re.compile(r"\W*(?:so|now|let's|let me|i will|i'll|i need|first|here|looking)\b")
 _FAULT = (
     r"(?:wrong|incorrect\w*|inaccura\w+|errors?|mistakes?|mistaken|issues?|problems?|concerns?"
@@ -43,17 +50,19 @@ _FAULT = (
 _NO_FAULT = re.compile(
     r"(?:\b(?:no|nothing|without|not)|n't) (?:(?:see|find|have|need|require|any\w*|is|further|major"
     rf"|significant|obvious|factual|apparent|reason|in|the|photo|image|that) ){{0,5}}{_FAULT}"
-    rf"(?: or {_FAULT})?\b(?! (?:in|of) (?!the answer|this|your))"
+    rf"(?: or {_FAULT})?\b"
+    rf"(?! (?:in|of|with) (?!(?:(?:the|your) )?(?:\w+ )?(?:{_WHOLE})\b))"
 )
 _OBJECTION = re.compile(
     r"\b(?:wrong\w*|incorrect\w*|inaccura\w+|mistake\w*|errors?|erroneous\w*|disagree\w*|reject\w*"
     r"|unsupported|unjustified|unacceptable|inappropriate|mis(?:class|label|ident|diagn|interp|read)\w+"
     r"|(?:over|under)-?(?:stat|estimat|call)\w+|overlook\w+|ignores|contradict\w+|reconsider|re-?classif\w+"
+    r"|there(?: is|'s| are) (?:an? |some |one )?(?:problem|issue)s?|nothing [\w ]{0,30}supports"
     r"|look again|fails to|too (?:high|low|severe|mild)|(?:partly|partially) (?:correct|right)"
     r"|needs? (?:revision|correction|to be (?:revised|changed|corrected))|inconsistent with (?:the|what)"
     r"|should (?:be|have been) (?:changed|revised|corrected|higher|lower|(?:up|down)graded))\b"
     r"|(?:\b(?:not|cannot|never)|n't) (?:(?:\w+ly|quite|be|seem|look|appear|to|think|believe|sure|say"
-    rf"|that|the|this|it|it's|is|answer) ){{0,6}}\W?(?:{_GOOD}|{_FITS}|accept|approve|convinced)\b"
+    rf"|that|the \w+|the|this|it|it's|is|answer) ){{0,6}}\W?(?:{_GOOD}|{_FITS}|accept|approve|convinced)\b"
     r"(?! (?:with |the |an? |for )*rival)"
 )
 _BUT = r"(?:but|however|although|though|yet|except|that said|nevertheless|still)\b"
@@ -77,7 +86,10 @@ def read_critique(
     stated = _stated_verdict(fields)
     feedback = _feedback(fields) if fields else text
     prose = plain_prose(feedback)
-    if stated is False or (label and _argues_for_another(prose, label, vocabulary)):
+    if stated is None and is_refusal(feedback):
+        return _refusal(feedback)
+    whole_words = prose.rstrip(ascii_lowercase) if finish == "length" else prose
+    if stated is False or (label and _argues_for_another(whole_words, label, vocabulary)):
         return Critique(accepted=False, feedback=feedback)
     if stated:
         return Critique(accepted=True, feedback=feedback)
@@ -86,8 +98,6 @@ def read_critique(
         return Critique(accepted=None, failure="The critique was cut off before its verdict.")
     if not re.search(r"\w", prose):
         return Critique(accepted=None, failure="The critique was empty.")
-    if accepted is None and is_refusal(feedback):
-        return _refusal(feedback)
     return Critique(accepted=bool(accepted), feedback="" if _is_bare_yes(prose) else feedback)
 
 
@@ -124,7 +134,7 @@ def _feedback(fields: dict[str, Any]) -> str:
 def _argues_for_another(prose: str, label: str, vocabulary: Vocabulary) -> bool:
     claims = claims_in(prose, vocabulary)
     support = max((c.stance for c in claims if c.names == {label}), default=Stance.ASIDE)
-    if support == Stance.DENIED:
+    if support == Stance.DENIED or any(not c.names and c.stance == Stance.ASSERTED for c in claims):
         return True
     return any(
         claim.names != {label}
@@ -139,7 +149,7 @@ def _argues_for_another(prose: str, label: str, vocabulary: Vocabulary) -> bool:
 def _opinion(prose: str, label: str | None, vocabulary: Vocabulary, cut_off: bool) -> bool | None:
     """False for an objection, True for agreement without reserve, and None for neither."""
     said = [_with_roles(sentence, label, vocabulary) for sentence in sentences(prose)]
-    if any(_NO.match(s) or _OBJECTION.search(_NO_FAULT.sub("", s)) for s in said):
+    if any(map(_objects, said)):
         return False
     if cut_off and said and not said[-1].endswith((".", "!")):
         said[-1] = "but" if _TURN.match(said[-1]) else ""
@@ -153,6 +163,11 @@ def _opinion(prose: str, label: str | None, vocabulary: Vocabulary, cut_off: boo
         elif _TURN.match(sentence):
             agreed = None
     return agreed
+
+
+def _objects(sentence: str) -> bool:
+    rest, cleared = _NO_FAULT.subn("", sentence)
+    return bool(_OBJECTION.search(rest) or (_NO.match(sentence) and not cleared))
 
 
 def _with_roles(sentence: str, label: str | None, vocabulary: Vocabulary) -> str:
@@ -173,6 +188,7 @@ def _agreement(vocabulary: Vocabulary, any_subject: bool) -> re.Pattern[str]:
         rf"(?:(?:is|are|'s|'re|looks?|seems?|appears?)(?: to be)? {_ADVERBS}(?:the |an? )?{_GOOD}"
         rf"|{_ADVERBS}{_FITS}|(?:is |was |has been |have )?(?:correctly|accurately|rightly) \w+)\b"
         rf"|\b(?:i|we) (?:would |do |can )?{_ADVERBS}(?:agree|concur|accept|approve|confirm)\b"
+        rf"(?! (?:that|the|about|on)\b(?![\w ]{{0,30}}\b(?:{nouns})\W*$))"
         rf"|\b(?:{_FITS}|consistent|in line)(?: with)? (?:the |an? |this |your )?(?:\w+ )?answer\b"
         r"|\b(?:is|was|been) (?:correctly|accurately) (?:classif|label|identif)\w+"
     )
@@ -181,9 +197,8 @@ def _agreement(vocabulary: Vocabulary, any_subject: bool) -> re.Pattern[str]:
 def _end_of_agreement(sentence: str, agreement: re.Pattern[str]) -> int | None:
     if _UNSURE.search(sentence):
         return None
-    if (found := _YES.match(sentence)) and re.match(r"\W*$|\W{0,2}[,:;(-]", sentence[found.end() :]):
-        whole = not re.search(r"[a-z]", found[0].partition(" is ")[0]) or " is " not in found[0]
-        if whole and not _THROAT_CLEARING.match(sentence, found.end()):
-            return found.end()
+    found = _YES.match(sentence)
+    if found and _PAUSE.match(sentence, found.end()):
+        return None if _THROAT_CLEARING.match(sentence, found.end()) else found.end()
     found = agreement.search(sentence) or _NO_FAULT.search(sentence)
     return found.end() if found else None
