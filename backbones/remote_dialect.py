@@ -108,7 +108,7 @@ def finish_of(message: AIMessage) -> Finish:
         return "refusal"
     keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
     reasons = (str(message.response_metadata.get(key)).lower() for key in keys)
-    return next((_FINISHES[reason] for reason in reasons if reason in _FINISHES), "stop")
+    return _FINISHES.get(next(filter(_FINISHES.__contains__, reasons), ""), "stop")
 
 
 def _named_in(complaint: str, body: dict[str, Any]) -> set[str]:

@@ -59,18 +59,22 @@ _DENIED_BEFORE = _words(
       |too \w+ (?:for|to be)|(?:mis|wrongly |incorrectly )\w+ as) |\bnon-){_ARTICLE}"""
 )
 _LACKING = _words(
-    rf"""(?:(?<!with )(?<!and )(?<!but )\bno|(?<!that does )(?<!but )\bnot|(?<!that does)n't|\blacks?
-    |\blacking|\bnone|\bnothing|\b(?:without|absence of) the) (?:(?!\b(?:so|and|but|thus)\b)[^,;:(])*
+    rf"""(?:(?<!with )(?<!and )(?<!but )\bno|(?<!that does )(?<!but )\bnot
+    |(?<!that does)n't|\blacks?
+    |\blacking|\bnone|\bnothing|\b(?:without|absence of) the) (?:(?!\b(?:so|and|but
+    |thus)\b)[^,;:(])*
     \b(?:of|(?:seen|found|expected|present) in|(?:required|needed|expected) \w+|to \w+|that \w+s)
     [ ]{_ARTICLE}"""
 )
 _DENIED_AFTER = _words(
-    r"""^[\"')]?(?: \([^()]*\))?(?:(?: (?!which|that|with|and|but|as|since|because|where)[a-z]+){0,2}?
+    r"""^[\"')]?(?: \([^()]*\))?(?:(?: (?!which|that|with|and|but|as|since|because
+    |where)[a-z]+){0,2}?
     (?: (?:is|are|was|seems?|appears?|looks|would be|can be|has been))(?: \w+ly| also| therefore)?
     [ ](?:ruled out|excluded|unlikely|less likely|incorrect|wrong|inaccurate|inappropriate|too \w+
       |an? (?:over|under)\w+|not(?! (?:only|ruled|excluded|wrong|incorrect)))\b
     | (?:isn't|(?:does|do|would)(?: not|n't) (?:fit|apply|match|seem|appear|hold|be))\b
-    | ?[-:?|(] ?(?:no(?=$|[,.;)]| -| \(| \|)|not (?:\w+ )?(?:applicable|likely|consistent|present|seen
+    | ?[-:?|(] ?(?:no(?=$|[,.;)]| -| \(| \|)|not (?:\w+ )?(?:applicable|likely
+    |consistent|present|seen
       |this|met|a match|the case)|ruled out|excluded|unlikely|less likely|incorrect|does(?: not|n't)
       [ ](?:fit|apply|match)|[❌✗✘]))"""
 )
@@ -80,8 +84,10 @@ _ASIDE_BEFORE = _words(
     |becom\w+|risk of|prevent\w*|avoid
     |at (?:least|most|minimum)|(?<!other )than|beyond|past|unlike|from|except|up to|before
     |compared (?:to|with)|in contrast (?:to|with)|(?:mistaken|confused) (?:for|with)|mimic\w*
-    |(?:previous|initial|original|earlier|former|prior)\w*(?: [a-z]+){{0,4}}:?|e\.g\.,?|for example,?
-    |(?:i|you|note|chart|draft) (?:first )?(?:said|says|thought|stated|states|mentions)(?: it \w+)?
+    |(?:previous|initial|original|earlier|former|prior)\w*(?: [a-z]+){{0,4}}:?
+    |e\.g\.,?|for example,?
+    |(?:i|you) (?:first )?(?:said|thought|stated)(?: it \w+)?
+    |(?:note|chart|draft|critic|reviewer|feedback|colleague) (?:s[at]|sugg|ment)\w+(?: it \w+)?
     |(?:that|which) would (?:\w+ ){{0,3}}\w+|(?:would|might) (?:expect|see) in
     |(?:cannot|can't|not) (?:\w+ly )?(?:rule out|exclude)
     |(?:let's|let me|to|first|next,?) (?:consider|check|examine)|options(?: are)?:?) {_ARTICLE}"""
@@ -92,7 +98,8 @@ _CONDITION = _words(
 )
 _ASIDE_AFTER = _words(
     r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:means|is defined|refers to|(?:only )?if|unless|at first
-    |would (?:\w+ly )?(?:show|have|require|need|involve|present|expose|mean|imply|extend|include|not)
+    |would (?:\w+ly )?(?:show|have|require|need|involve|present|expose|mean|imply
+    |extend|include|not)
     |(?:cannot|can't) be (?:\w+ly )?(?:ruled out|excluded|confirmed))\b
     | or (?:higher|worse|above|deeper|greater|more|lower|un\w+able)\b|\+)"""
 )
@@ -104,6 +111,10 @@ _DESCRIBED_AFTER = _words(
 _POSSIBLE_BEFORE = _words(
     r"""\b(?:could|might|may|can|possibl[ey]|perhaps|maybe|alternative\w*|differential\w*|resembl\w+
     |considered|less likely|second)\b(?:(?!\b(?:classif|conclu|but|so\b))[^,;]){0,40}$"""
+)
+_CONTRASTED = _words(
+    rf"""\bwhereas [^,;]*$|(?<!\bi )(?<!\bwe )\bwould (?:\w+ly )?
+    (?:indicate|suggest|mean|warrant|point to|make (?:it|this)) {_ARTICLE}"""
 )
 _RUNNER_UP = re.compile(r"\b(?:alternat\w+|differential|second|other)(?: \w+){0,2}: $")
 _POSSIBLE_AFTER = _words(r"^(?: [a-z]+){0,2}? (?:is|remains|are) (?:also |a )?(?:possib|plausib)")
@@ -120,7 +131,8 @@ _ASSERTED_BEFORE = _words(
 _ASSERTED_AFTER = _words(
     r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:(?:is|seems|appears|would be|remains)(?: to be)?
     [ ](?:the |my |a )?
-    (?:most |more )?(?:best|likely|correct|right|appropriate|accurate|answer|probable|closest|better)
+    (?:most |more )?(?:best|likely|correct|right|appropriate|accurate|answer
+    |probable|closest|better)
     |(?:best |clearly )?(?:fits|matches|applies))\b
     |(?=[ :?(-]).{0,100}
     (?:[-:?(,.|] ?(?:yes\b|(?:this |which |it |best )?(?:match(?:es)?|fits)\b)|[✓✔✅]))"""
@@ -134,7 +146,7 @@ _RETRACTING = re.compile(
     r"(?:but )?(?:wait|actually|correction|on (?:reflection|second thought))\b"
 )
 _ITEM_AFTER = re.compile(r"(?: [a-z]+){0,2}(?:$| ?[-:(=|])")
-_PHRASE = re.compile(r"[^ :]+(?: [^ :]+){0,4}")
+_PHRASE = re.compile(r"(?!yes\b)[^ :]+(?: [^ :]+){0,4}")
 _ALONE_AFTER = re.compile(r"[\"')\]>]?(?: [a-z]+){0,3}(?: \([^()]*\))?[.!]?$")
 
 
@@ -181,7 +193,7 @@ class _TaskCues:
         )
         self.value = re.compile(
             rf"(?P<lead>^(?:\w+ ){{0,2}})?\b(?:{nouns})\"?"
-            r"(?:(?P<colon> ?[:=]| -)|(?: of [a-z ]{1,40}?)? (?:is|would be):?) "
+            r"(?:(?P<colon> ?[:=]| -)|(?: of [a-z ]{1,40}?)?(?::| is:?| would be)) "
             r"(?P<value>[^,;(]{1,60}?)(?:[.!]?$|[,;]| \(| - )"
         )
         self.no_label = re.compile(
@@ -201,9 +213,13 @@ def _stance(sentence: str, mention: Mention, cues: _TaskCues, number: int) -> St
         return Stance.ASIDE
     asserted = _ASSERTED_BEFORE.search(before) or _ASSERTED_AFTER.match(after)
     described = _DESCRIBED_AFTER.match(after)
-    opens_value = mention.start == 0 and ":" in sentence[: mention.end]
+    opens_value = before in ("classification ", "answer ") or (
+        mention.start == 0 and ":" in sentence[: mention.end]
+    )
     if (cues.heading.search(before) or opens_value) and not _RUNNER_UP.search(before):
         return Stance.FINAL if cues.final.search(before) else Stance.HEADED
+    if _CONTRASTED.search(before):
+        return Stance.DESCRIBED
     if _POSSIBLE_BEFORE.search(before) or _POSSIBLE_AFTER.match(after):
         return Stance.POSSIBLE
     if asserted:

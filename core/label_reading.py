@@ -7,7 +7,7 @@ from typing import Any
 from .assessment import Finish
 from .label_claims import ANSWER_NOUNS, Claim, Stance, claims_in
 from .label_mentions import Vocabulary, vocabulary_of
-from .reply_text import has_disclaimer, json_fields, plain_prose, sentences, visible_text
+from .reply_text import is_refusal, json_fields, plain_prose, sentences, visible_text
 from .task import Label
 
 _NOT_THE_ANSWER = re.compile(
@@ -36,7 +36,7 @@ def read_label(text: str, labels: Sequence[Label], *, finish: Finish = "stop") -
     if cut_off:
         return None if fields else _read_beginning(plain_prose(text), vocabulary)
     # A model that declines often adds general advice, which names labels without choosing one.
-    least = Stance.ASSERTED if has_disclaimer(text) else Stance.DESCRIBED
+    least = Stance.ASSERTED if is_refusal(text) else Stance.DESCRIBED
     return _read_prose(plain_prose(text), vocabulary, least)
 
 

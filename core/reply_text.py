@@ -45,7 +45,7 @@ _REFUSAL = re.compile(
 )
 _COURTESY = re.compile(r"\b(?:sorry|apolog|thank|understand|appreciate|i'm|i am|as an?\b)")
 _GOES_ON = re.compile(
-    r"\b(?:but|however|that said),? (?:the|this|it (?:appears|looks|seems)|based|from|visually"
+    r"\b(?:but|however|that said),? (?:the|this|it (?:appears|looks|seems|may)|based|from|visually"
     r"|there|i (?:can )?(?:see|describe|agree|think|would say))\b"
 )
 _OPENING = 400
@@ -78,11 +78,6 @@ def is_refusal(text: str) -> bool:
         return False
     earlier = sentences(opening[: found.end()])[:-1]
     return all(map(_COURTESY.search, earlier)) and not _GOES_ON.search(opening, found.end())
-
-
-def has_disclaimer(text: str) -> bool:
-    """Whether the reply declines something near its start, even if it goes on to answer."""
-    return bool(_REFUSAL.search(plain_prose(visible_text(text)[:_OPENING])))
 
 
 def plain_prose(text: str) -> str:

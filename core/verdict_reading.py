@@ -26,11 +26,13 @@ _ADVERBS = (
 )
 _WHOLE = (
     rf"{ANSWER_NOUNS}|assessment|diagnosis|response|draft|conclusion|rationale|reasoning|analysis"
-    r"|explanation|evaluation|everything|it|this|that|you"
+    r"|explanation|evaluation|everything|it|this|that|you|colleague|critique|review|overall"
 )
 _YES = re.compile(
-    r"(?:[a-z ]{1,30}(?::| -) )?\W*(?:ok|okay|o\.k|yes|true|correct|agreed?|accept(?:ed)?"
-    r"|approved?|confirmed|lgtm|pass|all good|(?:looks|seems|sounds) (?:good|fine|right|correct|ok))"
+    rf"(?:(?:[a-z]+ ){{0,2}}(?:{_WHOLE}|result|status|reply|feedback|accepted|correct)(?::| -) )?"
+    r"\W*(?:ok(?: ok)*|okay|o\.k|yes|true|correct|agreed?|accept(?:ed)?"
+    r"|approved?|confirmed|lgtm|pass|all good|(?:looks|seems|sounds) (?:good|fine"
+    r"|right|correct|ok))"
     r"\b(?: to me)?"
 )
 _NO = re.compile(
@@ -38,7 +40,7 @@ _NO = re.compile(
     r"(?:\W*$|[,:;]| -)"
 )
 _ASKED_VERDICT = re.compile(
-    r"(?:^|[,;:] |- |\bso |\b(?:verdict|reply|answer) is )\W{0,4}ok\W{0,8}$"
+    r"(?:^|[,;] |- |\bso |\b(?:verdict|reply|answer)(?: is|:) )\W{0,4}ok\W{0,8}$"
 )
 _PAUSE = re.compile(r"\W*$|\W{0,2}[,:;(-]")
 _THROAT_CLEARING = re.compile(r"\W*(?:so|now|let's|let me|i will|i'll|i need|first|here|looking)\b")
@@ -55,14 +57,20 @@ _NO_FAULT = re.compile(
 )
 _OBJECTION = re.compile(
     r"\b(?:wrong\w*|incorrect\w*|inaccura\w+|mistake\w*|errors?|erroneous\w*|disagree\w*|reject\w*"
-    r"|unsupported|unjustified|unacceptable|inappropriate|mis(?:class|label|ident|diagn|interp|read)\w+"
-    r"|(?:over|under)-?(?:stat|estimat|call)\w+|overlook\w+|ignores|contradict\w+|reconsider|re-?classif\w+"
+    r"|unsupported|unjustified|unacceptable|inappropriate|mis(?:class|label|ident"
+    r"|diagn|interp|read)\w+"
+    r"|(?:over|under)-?(?:stat|estimat|call)\w+|overlook\w+|ignores|contradict\w+"
+    r"|reconsider|re-?classif\w+"
     r"|there(?: is|'s| are) (?:an? |some |one )?(?:problem|issue)s?|nothing [\w ]{0,30}supports"
     r"|look again|fails to|too (?:high|low|severe|mild)|(?:partly|partially) (?:correct|right)"
-    r"|needs? (?:revision|correction|to be (?:revised|changed|corrected))|inconsistent with (?:the|what)"
-    r"|should (?:be|have been) (?:changed|revised|corrected|higher|lower|(?:up|down)graded))\b"
-    r"|(?:\b(?:not|cannot|never)|n't) (?:(?:\w+ly|quite|be|seem|look|appear|to|think|believe|sure|say"
-    rf"|that|the \w+|the|this|it|it's|is|answer) ){{0,6}}\W?(?:{_GOOD}|{_FITS}|accept|approve|convinced)\b"
+    r"|needs? (?:revision|correction|to be (?:revised|changed|corrected))"
+    r"|inconsistent with (?:the|what)"
+    r"|should (?:be|have been) (?:changed|revised|corrected|higher|lower|deeper"
+    r"|(?:up|down)graded))\b"
+    r"|(?:\b(?:not|cannot|never)|n't) (?:(?:\w+ly|quite|be|seem|look|appear|to|think"
+    r"|believe|sure|say"
+    rf"|that|the \w+|the|this|it|it's|is|answer) ){{0,6}}\W?(?:{_GOOD}|{_FITS}"
+    rf"|accept|approve|convinced)\b"
     r"(?! (?:with |the |an? |for )*rival)"
 )
 _BUT = r"(?:but|however|although|though|yet|except|that said|nevertheless|still)\b"
