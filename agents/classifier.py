@@ -5,7 +5,17 @@ import textwrap
 from collections.abc import Sequence
 
 from ..backbones import Backbone, Reply, Request, require_fit
-from ..core import Example, Prompt, Round, SavedModel, Task, UnsupportedError
+from ..core import (
+    Case,
+    Example,
+    ModelError,
+    Photo,
+    Prompt,
+    Round,
+    SavedModel,
+    Task,
+    UnsupportedError,
+)
 from ..prompts import Prompts
 from .agent import Agent, Steps
 from .state import State
@@ -39,6 +49,7 @@ class Classifier(Agent):
             model.require_task(task)
             require_fit(model, backbone)
             prompts = Prompts(*(prompts.folders if prompts else ()), model.prompts_folder)
+            _require_trained_wording(model, task, prompts)
         backbone.abilities.require_images(len(examples) + 1, backbone.name)
         super().__init__(backbone, task, prompts)
         self.model = model
@@ -52,8 +63,11 @@ class Classifier(Agent):
             max_tokens=self.max_tokens,
         )
         reply = yield self.backbone.choose(request, self.task.labels)
+        draft = self._draft(reply)
+        if draft.label and (blank := [step for step, text in state.thoughts.items() if not text]):
+            draft = draft.replace(failure=f"Reasoning was empty or refused: {', '.join(blank)}.")
         return {
-            "rounds": (*state.rounds, self._draft(reply)),
+            "rounds": (*state.rounds, draft),
             "calls": self.logged(state, request, reply),
         }
 
@@ -100,3 +114,14 @@ class Classifier(Agent):
             "stop": f"The reply names no single {self.task.label_noun}",
         }[reply.finish]
         return f"{cause}: {textwrap.shorten(reply.text, 200)!r}"
+
+
+def _require_trained_wording(model: SavedModel, task: Task, prompts: Prompts) -> None:
+    """An adapter has learnt one question, and its answers to another can't be trusted."""
+    case = Case(photo=Photo(digest="", jpeg=b""), note="a note", location="a place")
+    trained = Prompts(model.prompts_folder).render(TUNED_TEMPLATE, model.task, case)
+    if (asked := prompts.render(TUNED_TEMPLATE, task, case)) != trained:
+        raise ModelError(
+            f"The model in {model.folder} was trained with the prompt {str(trained)!r}, and this "
+            f"task or these templates make it {str(asked)!r}. Undo that change, or train again."
+        )

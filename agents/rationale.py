@@ -29,7 +29,9 @@ class Rationale(Agent):
         request = Request(prompt=prompt, max_tokens=self.max_tokens)
         reply = yield self.backbone.write(request)
         rationale = prose(reply)
-        failure = None if rationale else "The rationale was empty or refused"
+        failure = state.rounds[-1].failure
+        if rationale is None:
+            failure = f"{failure or ''} The rationale was empty or refused.".lstrip()
         return {
             "rounds": state.with_draft(rationale=rationale, failure=failure),
             "calls": self.logged(state, request, reply),

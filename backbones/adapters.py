@@ -108,6 +108,11 @@ class AdapterSlot:
         self._digest = adapter.digest
 
     def _mount(self, config: Any) -> None:
+        if any(weight.is_meta for weight in self._model.parameters()):
+            raise ModelError(
+                f"The backbone takes {self._model.get_memory_footprint() / 1e9:.0f} GB, and only "
+                "part of it fits on the GPU. An adapter needs all of it there."
+            )
         self._clear()
         self._peft, self._on = PeftModel(self._model, config), True
         self._model.eval()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError
+from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError, RevisionNotFoundError
 from safetensors import SafetensorError, safe_open
 
 from ..core import ModelError, Record, digest_of_files
@@ -51,10 +51,12 @@ class Checkpoint(Record):
                 files = sorted(file for file in Path(source).glob("[!.]*") if file.is_file())
                 revision = digest_of_files(*files)
             elif on_hub(source):
+                commit = revision if revision and len(revision) == _COMMIT_LENGTH else None
                 try:
-                    commit = revision if revision and len(revision) == _COMMIT_LENGTH else None
                     config = Path(hf_hub_download(source, "config.json", revision=commit))
-                except RevisionNotFoundError:
+                except (RevisionNotFoundError, LocalEntryNotFoundError):
+                    if not commit:
+                        raise
                     # Hubs squash history and mirrors renumber it. `weights_digest` still tells
                     # whether these are the weights that an adapter needs.
                     config = Path(hf_hub_download(source, "config.json"))
@@ -109,6 +111,8 @@ def explaining_failure(source: str) -> Iterator[None]:
             f"{source} is gated. Accept its licence at huggingface.co/{source}, "
             "then run `hf auth login` or set HF_TOKEN."
         ) from None
+    except RuntimeError as error:
+        raise ModelError(f"Can't load the backbone {source}: {error}") from error
     except (OSError, ValueError, SafetensorError) as error:
         raise ModelError(
             f"Can't load the backbone {source}. Check its name; a model from the hub needs the "

@@ -16,6 +16,8 @@ class Family(Protocol):
 
     max_images: int | None
     batch_size: int
+    cache_bytes: int
+    """Room in memory for the features of all photos in flight."""
     shares_openings: bool
     """Whether the tokens before a photo are computed without regard to it."""
     lora_targets: dict[str, str]

@@ -11,8 +11,6 @@ from safetensors.torch import load_file, save_file
 from ..core.folders import replacing
 from .family import Features
 
-MEMORY_BYTES = 2**30
-
 
 def _size(features: Features) -> int:
     return sum(tensor.nbytes for tensor in features.values())
@@ -21,8 +19,8 @@ def _size(features: Features) -> int:
 class FeatureCache:
     """The latest features in memory and, while a folder is lent, all of them on disk."""
 
-    def __init__(self) -> None:
-        self._memory: LRUCache[str, Features] = LRUCache(MEMORY_BYTES, getsizeof=_size)
+    def __init__(self, memory_bytes: int) -> None:
+        self._memory: LRUCache[str, Features] = LRUCache(memory_bytes, getsizeof=_size)
         self._folder: Path | None = None
         self._room = 0
 
@@ -40,6 +38,9 @@ class FeatureCache:
             yield
         finally:
             self._folder = None
+
+    def forget(self) -> None:
+        self._memory.clear()
 
     def get(self, key: str) -> Features | None:
         if key not in self._memory and self._folder and (self._folder / key).exists():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import torch
 
-from ..core import Label, ModelError, SavedModel, UnsupportedError, Usage, digest_of
+from ..core import BackboneError, Label, ModelError, SavedModel, UnsupportedError, Usage, digest_of
 from .batcher import Batcher
 from .checkpoint import Checkpoint, on_hub
 from .decoding import Writing, write
@@ -57,7 +57,7 @@ class LocalBackbone:
         self.resolution = resolution
         self.device = device or _best_device()
         self.dtype = _best_dtype(self.device)
-        self.feature_cache = FeatureCache()
+        self.feature_cache = FeatureCache(self._family.cache_bytes)
         self._network: Network | None = None
         self._failure: ModelError | None = None
         self._owner = threading.RLock()
@@ -103,7 +103,10 @@ class LocalBackbone:
                     # Every request in flight would otherwise try the download again.
                     self._failure = error
                     raise
-            yield self._network
+            try:
+                yield self._network
+            except torch.OutOfMemoryError:
+                raise BackboneError(f"{self.name} ran out of memory on {self.device}.") from None
 
     def require_fit(self, model: SavedModel) -> None:
         """Refuse a model whose adapter was trained on other weights, or on other pixels."""
@@ -129,6 +132,7 @@ class LocalBackbone:
         """Free the weights' memory. The next request loads them again."""
         with self._owner:
             self._network = self._failure = None
+            self.feature_cache.forget()
 
     def _submit(self, job: _Job) -> Future[Reply]:
         prompt, adapter = job.request.prompt, job.request.adapter

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from torch import Tensor
 
 from .family import Features
@@ -15,6 +15,7 @@ class Mllama:
         self.max_images: int | None = 1
         # Each row holds the keys and values of some 6,400 image tokens.
         self.batch_size = 8
+        self.cache_bytes = 2**33  # 98 MB a photo
         self.shares_openings = False
         self.lora_targets = {
             "language": r".*language_model.*\.self_attn\.(q|v)_proj",
@@ -25,8 +26,8 @@ class Mllama:
     def encode(
         self, model: Any, processor: Any, image: Image.Image, resolution: int | None
     ) -> Features:
-        if resolution and max(image.size) > resolution:
-            image = ImageOps.contain(image, (resolution, resolution), Image.Resampling.LANCZOS)
+        if resolution:
+            image.thumbnail((resolution, resolution), Image.Resampling.LANCZOS, reducing_gap=None)
         tiled = processor.image_processor([[image]], return_tensors="pt")
         names = ("pixel_values", "aspect_ratio_ids", "aspect_ratio_mask")
         output = model.model.vision_model(**{name: tiled[name].to(model.device) for name in names})

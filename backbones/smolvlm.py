@@ -16,6 +16,7 @@ class SmolVLM:
     def __init__(self) -> None:
         self.max_images: int | None = None
         self.batch_size = 32
+        self.cache_bytes = 2**30
         self.shares_openings = True
         self.lora_targets = {
             "language": r".*text_model.*\.self_attn\.(q|v)_proj",

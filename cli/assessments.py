@@ -24,9 +24,13 @@ def as_text(photo: Path, assessment: Assessment) -> str:
     if assessment.probabilities:
         shares = (f"{label} {share:.0%}" for label, share in assessment.probabilities.items())
         lines.append(_line("Probabilities: ", ", ".join(shares)))
-    if assessment.label and (reason := assessment.rationale or assessment.rounds[-1].failure):
-        lines.append(_line("Rationale: ", reason))
-    if any(draft.critique for draft in assessment.rounds):
+    for step, thought in (assessment.thoughts or {}).items():
+        lines += [_line(f"{step.capitalize()}: ", thought)] if thought else []
+    if assessment.rationale:
+        lines.append(_line("Rationale: ", assessment.rationale))
+    if assessment.label and (failure := assessment.rounds[-1].failure):
+        lines.append(_line("Failure: ", failure))
+    if any(draft.critique or (draft.label and assessment.error) for draft in assessment.rounds):
         for number, draft in enumerate(assessment.rounds, 1):
             lines.append(_line(f"Draft {number}: ", _verdict(draft)))
             if draft is not assessment.rounds[-1] and draft.rationale:
@@ -43,7 +47,7 @@ def _verdict(draft: Round) -> str:
 
 def _review(critique: Critique | None) -> str:
     if critique is None:
-        return "not asked again."
+        return "gave no verdict on this draft."
     if critique.accepted is None:
         return f"failed, so the draft stands. {critique.failure}"
     return "accepted." if critique.accepted else f"rejected. {critique.feedback}"

@@ -47,6 +47,9 @@ def evaluate(
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     by: Annotated[list[str] | None, Option(help="Split the figures by this column.")] = None,
     label_map: LabelMapOption = None,
+    test_map: Annotated[
+        list[str] | None, Option(metavar="CLASS=LABEL", help="As --map, for the --test set.")
+    ] = None,
     concurrency: Annotated[
         int | None, Option(help="The most calls at once to a server. [default: 8]")
     ] = None,
@@ -78,6 +81,7 @@ def evaluate(
         seed=seed,
         by=",".join(by) if by else None,
         label_map=parse_label_map(label_map) or None,
+        test_map=parse_label_map(test_map) or None,
         concurrency=concurrency,
     )
     if dry_run:

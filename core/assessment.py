@@ -47,7 +47,7 @@ class Round(Record):
     rationale: str | None = None
     critique: Critique | None = None
     failure: str | None = None
-    """Why the draft lacks its label or its rationale."""
+    """Why the draft lacks its label, its reasoning or its rationale."""
 
 
 class Assessment(Record):
@@ -58,6 +58,8 @@ class Assessment(Record):
     rationale: str | None = None
     accepted: bool | None = None
     """Whether the critic accepted the last draft; None where it gave no verdict on it."""
+    thoughts: dict[str, str] | None = None
+    """What each reasoning step wrote, in a mode that has them."""
     rounds: tuple[Round, ...] = ()
     calls: tuple[Call, ...] = ()
     error: str | None = None

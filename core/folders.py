@@ -1,7 +1,7 @@
 """Output folders: private, locked while in use, and never half-written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -9,26 +9,39 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from .errors import FolderError
+from .saved_model import FINGERPRINTS
 
+_MARK = ".ftarm-"
 _LOCK = ".lock"
 _CLUTTER = {".DS_Store", "Thumbs.db"}
 
 
+def require_claimable(folder: Path, kind: str) -> None:
+    """A job's folder must be new, empty, or from an earlier job of this `kind`."""
+    if not folder.exists() or _mark(folder, kind).exists():
+        return
+    if not folder.is_dir():
+        raise FolderError(f"{folder} is a file. Name a new folder.")
+    if {file.name for file in folder.iterdir()} - _CLUTTER:
+        raise FolderError(
+            f"{folder} holds files that are not those of an ftarm {kind}. "
+            "Name a new or empty folder."
+        )
+
+
+def is_output(file_names: Collection[str]) -> bool:
+    """Whether these are the files of a run's or a model's folder."""
+    return FINGERPRINTS in file_names or any(name.startswith(_MARK) for name in file_names)
+
+
 @contextmanager
 def claim_folder(folder: Path, kind: str) -> Iterator[Path]:
-    """Lock `folder` for one job. It must be new, empty, or from an earlier job of this `kind`."""
-    mark = _mark(folder, kind)
-    if folder.exists() and not folder.is_dir():
-        raise FolderError(f"{folder} is a file. Name a new folder.")
+    """Lock `folder` for one job, and make it private."""
+    require_claimable(folder, kind)
     folder.mkdir(parents=True, exist_ok=True)
-    if not mark.exists():
-        if {file.name for file in folder.iterdir()} - _CLUTTER:
-            raise FolderError(
-                f"{folder} holds files that are not those of an ftarm {kind}. "
-                "Name a new or empty folder."
-            )
+    if not _mark(folder, kind).exists():
         folder.chmod(0o700)
-        mark.touch()
+        _mark(folder, kind).touch()
     try:
         lock = FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout:
@@ -46,7 +59,7 @@ def release_folder(folder: Path, kind: str) -> bool:
 
 
 def _mark(folder: Path, kind: str) -> Path:
-    return folder / f".ftarm-{kind}"
+    return folder / (_MARK + kind)
 
 
 @contextmanager

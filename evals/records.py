@@ -13,7 +13,7 @@ class Prediction(Assessment):
     mode: str
     backbone: str
     fold: int | None
-    """None where the whole set is scored at once: a saved model, or an external test set."""
+    """None where the whole set is scored at once, as an external test set is."""
     photo: str
     """The sample's name in its set."""
     path: Path
@@ -44,11 +44,13 @@ class Row(Record):
     unavailable: str | None = None
     """Why this combination can't work."""
     outdated: bool = False
-    """Whether the folder's latest sweep left this row out, and had other data or settings."""
+    """Whether the folder's latest sweep left this row out, and would have run it otherwise."""
     parameters: int | None = None
     """The backbone's size, where it is known."""
     training: dict[str, tuple[Epoch, ...]] = {}  # noqa: RUF012
     """The log of each adapter, by its fold's number, or by `all`."""
+    notes: tuple[str, ...] = ()
+    """The notes of the sweep that made it."""
     published: Published | None = None
 
     @property
@@ -65,5 +67,7 @@ class Run(Record):
     by: tuple[str, ...] = ()
     """The columns by which the figures are split."""
     seed: int = 0
+    folds: dict[str, dict[str, int]] = {}  # noqa: RUF012
+    """Each photo's fold by its digest, for each way of splitting that has been used."""
     notes: tuple[str, ...] = ()
     """What a reader must know, such as leaks. Counts only: never a file name or patient data."""

@@ -3,11 +3,12 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 
 from ..backbones import Abilities, Backbone, Reply, Request, require_fit
-from ..core import FolderError, Label, SavedModel, digest_of
+from ..core import BackboneError, FolderError, FtarmError, Label, SavedModel, digest_of
+from ..core.label_reading import read_label
 
 
 class NotStoredError(Exception):
@@ -52,6 +53,8 @@ class StoredBackbone:
         self._store = store
         self._replay_only = replay_only
         self._pending: dict[str, Future[Reply]] = {}
+        self._asked: dict[str, Future[Reply]] = {}
+        self._stopped: FtarmError | None = None
         self._lock = threading.RLock()
 
     @property
@@ -71,10 +74,34 @@ class StoredBackbone:
 
     def choose(self, request: Request, options: Sequence[Label]) -> Future[Reply]:
         key = self._key(request, [(option.name, sorted(option.forms)) for option in options])
-        return self._answer(key, lambda: self._backbone.choose(request, options))
+
+        def read_again(reply: Reply) -> Reply:
+            # A server gave text. How it is read is ours, and improves.
+            option = read_label(reply.text, options, finish=reply.finish)
+            same = self.abilities.probabilities or option == reply.option
+            return reply if same else reply.replace(option=option, probabilities=None)
+
+        return self._answer(key, lambda: self._backbone.choose(request, options), read_again)
 
     def write(self, request: Request) -> Future[Reply]:
         return self._answer(self._key(request, None), lambda: self._backbone.write(request))
+
+    def stop(self, cause: FtarmError) -> None:
+        """Fail the calls that have not been sent, and all new ones, with `cause`."""
+        with self._lock:
+            self._stopped = cause
+            for asked in list(self._asked.values()):
+                asked.cancel()
+
+    def go_on(self) -> None:
+        self._stopped = None
+
+    def finish(self) -> None:
+        """Send nothing more, and store the replies that are on their way."""
+        self.stop(BackboneError("The sweep has ended."))
+        with self._lock:
+            pending = list(self._pending.values())
+        wait(pending)
 
     def _key(self, request: Request, options: object) -> str:
         parts = [part if isinstance(part, str) else [part.digest] for part in request.prompt.parts]
@@ -82,7 +109,12 @@ class StoredBackbone:
         limits = request.model_dump(exclude={"prompt", "adapter"})
         return digest_of(self.identity, parts, adapter, limits, options)
 
-    def _answer(self, key: str, ask: Callable[[], Future[Reply]]) -> Future[Reply]:
+    def _answer(
+        self,
+        key: str,
+        ask: Callable[[], Future[Reply]],
+        replay: Callable[[Reply], Reply] = lambda reply: reply,
+    ) -> Future[Reply]:
         answer: Future[Reply] = Future()
 
         def store(asked: Future[Reply]) -> None:
@@ -90,21 +122,23 @@ class StoredBackbone:
             try:
                 self._store.put(key, asked.result())
             except Exception as error:
-                answer.set_exception(error)
+                answer.set_exception(self._stopped if asked.cancelled() else error)
             else:
                 answer.set_result(asked.result())
             with self._lock:
-                del self._pending[key]
+                del self._pending[key], self._asked[key]
 
         with self._lock:
             if key in self._pending:
                 return self._pending[key]
             if reply := self._store.get(key):
-                answer.set_result(reply)
+                answer.set_result(replay(reply))
             elif self._replay_only:
                 raise NotStoredError
+            elif self._stopped:
+                answer.set_exception(self._stopped)
             else:
-                asked = ask()
+                self._asked[key] = asked = ask()
                 self._pending[key] = answer
                 asked.add_done_callback(store)
         return answer

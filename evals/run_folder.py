@@ -2,7 +2,8 @@
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..core import FolderError, Task
@@ -21,11 +22,14 @@ class RunFolder:
 
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder = folder
-        self.run = Run(task=task, rows=())
+        self.run = read_run(folder, task)
         self._predictions: dict[tuple[str, str], dict[str, Prediction]] = {}
         self._lock = threading.Lock()
-        if (folder / RUN).exists():
-            self._read(task)
+        if self.run.rows and (folder / PREDICTIONS).exists():
+            with _explaining_damage(folder), (folder / PREDICTIONS).open("rb") as lines:
+                # A kill can cut the last line short. Its replies are stored, so it comes back.
+                for line in filter(lambda line: line.endswith(b"\n"), lines):
+                    self._remember(Prediction.model_validate_json(line))
 
     @property
     def predictions(self) -> list[Prediction]:
@@ -38,15 +42,17 @@ class RunFolder:
         earlier = next((one for one in self.run.rows if one.key == row.key), None)
         return self._predictions.get(row.key, {}) if earlier and earlier.setup == row.setup else {}
 
-    def begin(self, run: Run, settings: str) -> None:
+    def begin(self, run: Run, is_current: Callable[[Row], bool]) -> None:
         """Take on a sweep's rows, keeping the earlier rows that it doesn't name."""
         named = {row.key: row for row in run.rows}
-        rows = {
-            row.key: row.replace(outdated=not row.setup.startswith(settings))
-            for row in self.run.rows
-        } | named
+        rows = {row.key: row.replace(outdated=not is_current(row)) for row in self.run.rows} | named
         self._predictions = {key: self.of(row) for key, row in rows.items()}
-        self.run = run.replace(rows=tuple(rows.values()))
+        self.run = run.replace(
+            rows=tuple(rows.values()),
+            notes=_notes([row for row in rows.values() if not row.unavailable]),
+            by=run.by or self.run.by,
+            folds=self.run.folds | run.folds,
+        )
         write_text(self.folder / ".gitignore", "# A run may hold patient data.\n*\n")
         # Stale predictions must be gone before run.json vouches for what is there.
         self.tidy()
@@ -70,30 +76,44 @@ class RunFolder:
         row = self._predictions.setdefault((prediction.mode, prediction.backbone), {})
         row[prediction.photo] = prediction
 
-    def _read(self, task: Task) -> None:
-        try:
-            fields = json.loads((self.folder / RUN).read_bytes())
-            if (version := fields["format_version"]) != FORMAT_VERSION:
-                raise FolderError(
-                    f"{self.folder} has run format {version}, and this ftarm reads format "
-                    f"{FORMAT_VERSION}. Upgrade ftarm."
-                )
-            self.run = Run.model_validate(fields)
-            if (self.folder / PREDICTIONS).exists():
-                with (self.folder / PREDICTIONS).open("rb") as lines:
-                    # A kill can cut the last line short. Its replies are stored, so it comes back.
-                    for line in filter(lambda line: line.endswith(b"\n"), lines):
-                        self._remember(Prediction.model_validate_json(line))
-        except (ValueError, KeyError, TypeError) as error:
+
+def read_run(folder: Path, task: Task) -> Run:
+    """What earlier sweeps did in `folder`, which may be nothing."""
+    if not (folder / RUN).exists():
+        return Run(task=task, rows=())
+    with _explaining_damage(folder):
+        fields = json.loads((folder / RUN).read_bytes())
+        if (version := fields["format_version"]) != FORMAT_VERSION:
             raise FolderError(
-                f"The run in {self.folder} is damaged. Delete its {RUN}, and the same command "
-                f"rebuilds the predictions from the stored replies. The cause: {error}"
-            ) from None
-        if self.run.task.label_names != task.label_names:
-            raise FolderError(
-                f"{self.folder} holds a run with other labels ({self.run.task.name}). "
-                "Name a new folder."
+                f"{folder} has run format {version}, and this ftarm reads format "
+                f"{FORMAT_VERSION}. Upgrade ftarm."
             )
+        run = Run.model_validate(fields)
+    if run.task.label_names != task.label_names:
+        raise FolderError(
+            f"{folder} holds a run with other labels ({run.task.name}). Name a new folder."
+        )
+    return run
+
+
+@contextmanager
+def _explaining_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        raise FolderError(
+            f"The run in {folder} is damaged. Delete its {RUN}, and the same command rebuilds the "
+            f"predictions from the stored replies. The cause: {error}"
+        ) from None
+
+
+def _notes(rows: Sequence[Row]) -> tuple[str, ...]:
+    """Each note once, with the rows that it concerns where those are not all."""
+    notes = []
+    for note in dict.fromkeys(note for row in rows for note in row.notes):
+        names = [f"{row.mode} on {row.backbone}" for row in rows if note in row.notes]
+        notes.append(note if len(names) == len(rows) else f"For {', '.join(names)}: {note}")
+    return tuple(notes)
 
 
 def _lines(predictions: Sequence[Prediction]) -> str:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from ..backbones import Backbone, as_local
@@ -50,15 +49,23 @@ def evaluate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> O
     plan = Plan(sweep or Sweep(), str(data), Path(out))
     with claim_folder(plan.out, "run"), closing(ReplyStore(plan.out / REPLIES)) as replies:
         folder = RunFolder(plan.out, plan.task)
-        folder.begin(plan.run, plan.settings)
+        folder.begin(plan.run, plan.is_current)
         runner = _Runner(plan, folder, replies)
         failures = []
-        for backbone in plan.backbones:
-            with _at_work(backbone, plan.out / FEATURES):
-                cells = [cell for cell in plan.cells if cell.backbone is backbone]
-                failures += [runner.fill(cell) for cell in cells if not cell.row.unavailable]
-        folder.tidy()
-        metrics = write_report(plan.out, folder.run, folder.predictions)
+        try:
+            for backbone in plan.backbones:
+                with _at_work(backbone, plan.out / FEATURES):
+                    cells = [cell for cell in plan.cells if cell.backbone is backbone]
+                    failures += [runner.fill(cell) for cell in cells if not cell.row.unavailable]
+        except FtarmError:
+            # What was finished before the error is still worth a report.
+            runner.finish()
+            raise
+        except KeyboardInterrupt:
+            stderr.print("Stopping once the replies on their way are stored. Ctrl-C stops at once.")
+            runner.stop()
+            raise
+        metrics = runner.finish()
     return Outcome(
         metrics=tuple(metrics), notes=folder.run.notes, failures=tuple(filter(None, failures))
     )
@@ -87,8 +94,20 @@ class _Runner:
     def __init__(self, plan: Plan, folder: RunFolder, replies: ReplyStore) -> None:
         self._plan = plan
         self._folder = folder
-        self._stored = cache(lambda backbone: StoredBackbone(backbone, replies))
+        backbones = {*plan.backbones, *filter(None, [plan.critic])}
+        self._stored = {backbone: StoredBackbone(backbone, replies) for backbone in backbones}
         self._failures_in_a_row = 0
+        self._answered: set[Backbone] = set()
+        self._silent: dict[Backbone, FtarmError] = {}
+
+    def stop(self) -> None:
+        for backbone in self._stored.values():
+            backbone.finish()
+
+    def finish(self) -> list[RowMetrics]:
+        self.stop()
+        self._folder.tidy()
+        return write_report(self._plan.out, self._folder.run, self._folder.predictions)
 
     def fill(self, cell: Cell) -> str | None:
         """Make a row's missing predictions, and say what is still missing."""
@@ -110,7 +129,7 @@ class _Runner:
         self._folder.update(row)
         if not missing:
             return None
-        return f"{row.mode} on {row.backbone}: {missing} photos got no reply. {errors[0]}"
+        return f"{row.mode} on {row.backbone}: {missing} photos got no reply. {errors[-1]}"
 
     def _model(self, cell: Cell, split: Split) -> SavedModel | None:
         if not self._plan.trains(cell.mode):
@@ -125,47 +144,54 @@ class _Runner:
         done, jobs = self._folder.of(cell.row), []
         for split in splits:
             if missing := [sample for sample in split.held_out if sample.name not in done]:
-                graph = self._plan.graph(cell, split, model, self._stored)
-                jobs += [
-                    _Job(graph, split.fold, one, self._plan.seen_in_training(cell.mode, one))
-                    for one in missing
-                ]
+                graph = self._plan.graph(cell, split, model, self._stored.__getitem__)
+                seen = self._plan.seen_groups(cell.mode, split)
+                jobs += [_Job(graph, split.fold, one, one.group in seen) for one in missing]
         return jobs
 
     def _predict(self, cell: Cell, jobs: list[_Job]) -> list[FtarmError]:
         """Run the jobs, try again where that can help, and return the errors that remain."""
-        lasting: list[FtarmError] = []
-        passing: list[FtarmError] = []
+        if cause := self._silent.get(cell.backbone):
+            return [cause]
+        errors: list[FtarmError] = []
         limit = max(IN_FLIGHT, self._plan.sweep.concurrency)
         for pause in (0.0, *_PAUSES):
             if not jobs:
                 break
             time.sleep(pause)
-            self._failures_in_a_row, passing, again = 0, [], []
+            self._failures_in_a_row, again = 0, []
+            for backbone in self._stored.values():
+                backbone.go_on()
             with progress(f"{cell.mode.name} on {cell.backbone.name}", len(jobs)) as advance:
                 results = in_flight(lambda job: self._attempt(cell, job), jobs, limit)
-                for job, result in zip(jobs, results, strict=True):
-                    if isinstance(result, FtarmError):
-                        (passing if isinstance(result, TransportError) else lasting).append(result)
-                    if result is None or isinstance(result, TransportError):
-                        again.append(job)
+                for job, error in zip(jobs, results, strict=True):
+                    errors += [error] if error else []
+                    again += [job] if isinstance(error, TransportError) else []
                     advance(1)
-            jobs = again if passing else []
-        return lasting + passing
+            jobs = again
+        if self._failures_in_a_row >= _GIVE_UP_AFTER and cell.backbone not in self._answered:
+            self._silent[cell.backbone] = errors[-1]
+        return errors
 
-    def _attempt(self, cell: Cell, job: _Job) -> Prediction | FtarmError | None:
-        """None where the job was not tried."""
-        if self._failures_in_a_row >= _GIVE_UP_AFTER:
-            return None
+    def _attempt(self, cell: Cell, job: _Job) -> FtarmError | None:
+        """Make and store one prediction, or return why there is none."""
         sample = job.sample
         try:
             assessment = assess(job.graph, sample.photo(), sample.note, sample.location)
         except (PhotoError, PromptTooLongError) as error:
             return type(error)(f"{sample.name}: {error}")
-        except (BackboneError, UnsupportedError) as error:
+        except UnsupportedError as error:
+            return error
+        except BackboneError as error:
             self._failures_in_a_row += 1
+            if self._failures_in_a_row == 1:
+                stderr.print(str(error))
+            if self._failures_in_a_row >= _GIVE_UP_AFTER:
+                for backbone in self._stored.values():
+                    backbone.stop(error)
             return error
         self._failures_in_a_row = 0
+        self._answered.add(cell.backbone)
         prediction = Prediction(
             **dict(assessment),
             mode=cell.mode.name,
@@ -180,4 +206,4 @@ class _Runner:
             seen_in_training=job.seen_in_training,
         )
         self._folder.add(prediction)
-        return prediction
+        return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..intake.columns import identifies
 from .metric_records import RowMetrics
 from .records import Run
 
@@ -26,7 +27,7 @@ def shareable(run: Run, metrics: Sequence[RowMetrics]) -> tuple[Run, list[RowMet
         (split.column, split.value)
         for row in metrics
         for split in row.splits
-        if split.groups >= MIN_GROUPS
+        if split.groups >= MIN_GROUPS and not identifies(split.column)
     }
 
     def cleaned(text: str) -> str:
@@ -38,7 +39,7 @@ def shareable(run: Run, metrics: Sequence[RowMetrics]) -> tuple[Run, list[RowMet
         return {field: cleaned(getattr(record, field)) for field in ("mode", "backbone")}
 
     return run.replace(
-        rows=tuple(row.replace(**public(row), unavailable=None) for row in run.rows),
+        rows=tuple(row.replace(**public(row), unavailable=None, notes=()) for row in run.rows),
         notes=tuple(map(cleaned, run.notes)),
     ), [
         row.replace(

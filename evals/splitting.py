@@ -1,49 +1,94 @@
 """Which photos a sweep learns from, and which it scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..core import DataError, SettingsError, Task
-from ..intake import Folds, Sample, Split, fingerprint, join_groups, make_folds, read_set
+from ..intake import (
+    Folds,
+    LookalikeError,
+    Sample,
+    Split,
+    fingerprint,
+    join_groups,
+    make_folds,
+    read_set,
+)
 from .sweep import Sweep
 
 
-def split_for(sweep: Sweep, data: str, task: Task, learns: bool) -> Folds:
+def split_for(
+    sweep: Sweep, samples: Sequence[Sample], task: Task, learns: bool, earlier: Mapping[str, int]
+) -> Folds:
     """Cross-validation folds, or one split for an external set.
 
-    `learns` says whether any mode takes photos from a training side.
+    `learns` says whether any mode takes photos from a training side. `earlier` is the fold that
+    each photo had in the last sweep, by digest.
     """
-    samples = read_set(data, task, sweep.label_map)
-    scored = read_set(sweep.test, task, sweep.label_map) if sweep.test else samples
+    scored = _read_test_set(sweep, sweep.test, task) if sweep.test else samples
     columns = {column for sample in scored for column in sample.columns}
     if unknown := [column for column in sweep.by if column.lower() not in columns]:
         known = f"Its columns are {', '.join(sorted(columns))}" if columns else "It is no table"
-        raise SettingsError(f"{sweep.test or data} has no column {unknown[0]}. {known}.")
+        raise SettingsError(f"The set to score has no column {unknown[0]}. {known}.")
     if sweep.test:
-        return _against(join_groups(samples) if learns else [], join_groups(scored))
+        return _against(samples if learns else [], scored, sweep.plain_folds)
     try:
-        return make_folds(samples, sweep.folds, sweep.seed, sweep.plain_folds)
-    except DataError:
-        if learns:
+        return make_folds(samples, sweep.folds, sweep.seed, sweep.plain_folds, earlier)
+    except DataError as error:
+        if learns or any(sample.fold is not None for sample in samples):
             raise
-    note = "The set can't be split into folds. These modes need none, so it is scored whole."
-    return _whole([], join_groups(samples), [note])
+        twins = not isinstance(error, LookalikeError)
+        note = f"The set is scored whole, since these modes need no folds. {error}"
+    return _whole([], join_groups(samples, twins=twins), [note])
 
 
-def _against(samples: Sequence[Sample], test: Sequence[Sample]) -> Folds:
-    seen = fingerprint(test).seen(samples) if samples else []
-    leaking = {sample.group for sample, twin in zip(samples, seen, strict=True) if twin}
-    training = [sample for sample in samples if sample.group not in leaking]
+def _read_test_set(sweep: Sweep, test: str, task: Task) -> list[Sample]:
+    # A number means what its own set says: DATA's 1 may be the test set's 2.
+    named = {name: label for name, label in sweep.label_map.items() if not name.strip().isdigit()}
+    try:
+        return read_set(test, task, sweep.test_map or named)
+    except DataError as error:
+        raise DataError(f"The test set, whose classes --test-map maps: {error}") from None
+
+
+def _against(samples: Sequence[Sample], test: Sequence[Sample], plain: bool) -> Folds:
     notes = ["The figures are for an external test set."]
+    groups = {sample.cell("group") for sample in test} - {None}
+    if common := groups & {sample.cell("group") for sample in samples}:
+        notes.append(
+            f"{len(common)} values of the group column occur in both sets, and are taken to be "
+            "unrelated. If they are patients, name the column patient."
+        )
+    samples, test = _grouped(samples, plain), _grouped(test, plain)
+    patients = {sample.cell("patient") for sample in test} - {None}
+    twins = fingerprint(test).seen(samples) if samples else []
+    leaking = {
+        sample.group
+        for sample, twin in zip(samples, twins, strict=True)
+        if twin or sample.cell("patient") in patients
+    }
+    training = [sample for sample in samples if sample.group not in leaking]
     if samples and not training:
-        raise DataError("The test set has a twin of every training photo, or of its group.")
+        raise DataError(
+            "Every training photo has a twin or its patient in the test set. If the two sets only "
+            "happen to number their patients alike, give one set's ids a prefix."
+        )
     if leaking:
         notes.append(
-            f"{len(samples) - len(training)} training photos were left out, because the test set "
-            "has a twin of them or of their group."
+            f"{len(samples) - len(training)} training photos were left out, because they have a "
+            "twin or their patient in the test set."
         )
     return _whole(training, test, notes)
 
 
+def _grouped(samples: Sequence[Sample], plain: bool) -> list[Sample]:
+    try:
+        return join_groups(samples) if samples else []
+    except LookalikeError:
+        if not plain:
+            raise
+        return join_groups(samples, twins=False)
+
+
 def _whole(training: Sequence[Sample], scored: Sequence[Sample], notes: Sequence[str]) -> Folds:
     split = Split(training=tuple(training), held_out=tuple(scored))
-    return Folds(samples=split.held_out, splits=(split,), leaked=frozenset(), notes=tuple(notes))
+    return Folds(samples=split.held_out, splits=(split,), notes=tuple(notes))

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from ..core import Record
 from ..finetune import Recipe
-from ..graphs import MODES
+from ..graphs import MAX_ROUNDS, MODES
 from .records import Published
 
 _BUILT_IN = Path(__file__).parent / "sweeps"
@@ -30,7 +30,7 @@ class Sweep(Record):
     """A saved model to score, in place of training in each fold."""
     test: str | None = None
     """A second set to score, in place of folds."""
-    rounds: int = Field(default=2, ge=0)
+    rounds: int = Field(default=2, ge=0, le=MAX_ROUNDS)
     rationale: bool = True
     folds: int = Field(default=5, ge=2)
     """How many to make, where the set gives none."""
@@ -39,6 +39,7 @@ class Sweep(Record):
     seed: int = Field(default=0, ge=0, le=2**31)
     by: tuple[str, ...] = ()
     label_map: dict[str, str] = Field(default_factory=dict)
+    test_map: dict[str, str] = Field(default_factory=dict)
     concurrency: int = Field(default=8, ge=1, le=256)
     """The most calls at once to each remote backbone."""
     published: dict[str, dict[str, Published]] = Field(default_factory=dict)

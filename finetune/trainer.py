@@ -16,7 +16,7 @@ from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, OneCycleLR
 
 from ..backbones.network import Network
 from ..backbones.scoring import score
-from ..core import Epoch, ModelError
+from ..core import Epoch, ModelError, PromptTooLongError
 from ..core.folders import replacing
 from ..core.progress import progress, stderr
 from .lessons import Lesson
@@ -161,7 +161,10 @@ class Trainer:
         for lesson in lessons:
             prompt = lesson.prompt
             photos = [network.features(lesson)] * len(prompt.photos)
-            rows.append(network.encode(prompt, photos, max(map(len, self._answers))))
+            try:
+                rows.append(network.encode(prompt, photos, max(map(len, self._answers))))
+            except PromptTooLongError as error:
+                raise PromptTooLongError(f"{lesson.sample.name}: {error}") from None
         return score(network, rows, self._answers).cpu()
 
     def _scores(self, lessons: Sequence[Lesson]) -> Tensor:

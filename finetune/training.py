@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from .trainer import Trainer
 
 _WORK = "unfinished"
-_KEPT_TEMPLATES = (TUNED_TEMPLATE, "context")
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,7 @@ class Training:
 
     def __post_init__(self) -> None:
         self.backbone.abilities.require_training(self.backbone.name)
-        if absent := set(self.task.label_names) - {sample.label for sample in self.samples}:
-            raise DataError(f"There is no photo of {', '.join(sorted(absent))} to train on.")
+        require_every_label(self.samples, self.task)
 
     @cached_property
     def split(self) -> Split:
@@ -60,10 +58,13 @@ class Training:
     def key(self) -> str:
         """A digest of all that decides the adapter, and of nothing else."""
         sides = [
-            [(lesson.digest, str(lesson.prompt), lesson.target) for lesson in self._lessons(side)]
+            [
+                (lesson.digest, lesson.group, str(lesson.prompt), lesson.target)
+                for lesson in self._lessons(side)
+            ]
             for side in (self.split.training, self.split.held_out)
         ]
-        wording = [self.prompts.source(name) for name in _KEPT_TEMPLATES]
+        wording = [self.prompts.source(name) for name in self.prompts.with_includes(TUNED_TEMPLATE)]
         task = self.task.model_dump(include={"name", "idle_notes", "idle_locations"})
         settings = (self.task.label_names, self.recipe, self.seed, self.backbone.identity)
         return digest_of(sides, wording, task, settings)
@@ -162,12 +163,17 @@ class Training:
         from ..core.loss_plot import loss_figure
 
         write_text(out / files.TASK, self.task.model_dump_json(indent=2) + "\n")
-        for name in _KEPT_TEMPLATES:
+        for name in self.prompts.with_includes(TUNED_TEMPLATE):
             write_text(out / files.PROMPTS / f"{name}.jinja", self.prompts.source(name))
         fingerprint(self.samples).save(out / files.FINGERPRINTS)
         loss_figure({self.task.name: manifest.epochs}).savefig(out / "loss.png")
         # The manifest comes last: a folder without one is not a model.
         write_text(out / files.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+
+
+def require_every_label(samples: Sequence[Sample], task: Task) -> None:
+    if absent := set(task.label_names) - {sample.label for sample in samples}:
+        raise DataError(f"There is no photo of {', '.join(sorted(absent))} to train on.")
 
 
 def _encode(network: "Network", lessons: Sequence[Lesson]) -> None:

@@ -2,13 +2,14 @@
 
 from .examples import pick_examples
 from .loading import DEFAULT_BACKBONE, load, open_backbone_for, open_model
-from .modes import MODES, Graph, Mode, Parts, find_mode
+from .modes import MAX_ROUNDS, MODES, Graph, Mode, Parts, find_mode
 from .running import IN_FLIGHT, assess, assess_all, in_flight, photos_in
 from .wiring import wire
 
 __all__ = [
     "DEFAULT_BACKBONE",
     "IN_FLIGHT",
+    "MAX_ROUNDS",
     "MODES",
     "Graph",
     "Mode",

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..core import DataError, Example, Task, digest_of
+from ..core import DataError, Task, digest_of
 from ..intake import Sample
 
 
 def pick_examples(
     samples: Sequence[Sample], task: Task, per_label: int, seed: int = 0
-) -> list[Example]:
+) -> list[Sample]:
     """Draw photos of each label, from different groups where there are enough, labels in turn."""
     # Ordering by a digest, unlike shuffling, keeps the draw when other photos come or go.
     drawn = sorted(samples, key=lambda sample: digest_of(seed, sample.digest))
@@ -23,8 +23,4 @@ def pick_examples(
         firsts = {sample.group or sample.digest: sample.name for sample in reversed(ours)}
         names = set(firsts.values())
         columns.append(sorted(ours, key=lambda sample: sample.name not in names)[:per_label])
-    return [
-        Example(photo=sample.photo(), label=sample.label)
-        for turn in zip(*columns, strict=True)
-        for sample in turn
-    ]
+    return [sample for turn in zip(*columns, strict=True) for sample in turn]

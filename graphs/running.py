@@ -21,9 +21,12 @@ def assess(
     graph: Graph, photo: PhotoSource, note: str | None = None, location: str | None = None
 ) -> Assessment:
     """Run one photo through a graph."""
+    return graph.invoke(_start(photo, note, location))["assessment"]
+
+
+def _start(photo: PhotoSource, note: str | None, location: str | None) -> Any:
     fields = {"photo": read_photo(photo), "note": note, "location": location}
-    start: Any = {"case": Case.checked(fields, "The case")}
-    return graph.invoke(start)["assessment"]
+    return {"case": Case.checked(fields, "The case")}
 
 
 def assess_all(
@@ -35,10 +38,14 @@ def assess_all(
     """Assess photos in batches, in order. One that fails gives an assessment with an `error`."""
 
     def attempt(photo: PhotoSource) -> Assessment:
+        state: dict[str, Any] = {}
         try:
-            return assess(graph, photo, note, location)
+            for latest in graph.stream(_start(photo, note, location), stream_mode="values"):
+                state = latest
         except (PhotoError, PromptTooLongError, BackboneError) as error:
-            return Assessment(label=None, error=str(error))
+            so_far = {name: state.get(name, ()) for name in ("rounds", "calls")}
+            return Assessment(label=None, error=str(error)).replace(**so_far)
+        return state["assessment"]
 
     return in_flight(attempt, photos)
 

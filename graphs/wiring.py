@@ -54,6 +54,7 @@ def conclude(state: State) -> dict[str, Any]:
         probabilities=draft.probabilities,
         rationale=draft.rationale,
         accepted=draft.critique.accepted if draft.critique else None,
+        thoughts=state.thoughts or None,
         rounds=state.rounds,
         calls=state.calls,
         error=None if draft.label else draft.failure,

@@ -18,6 +18,11 @@ _HEADERS = {
     "patient": ("patient", "patientid", "patientno", "patientnumber", "subjectid", "mrn"),
     "fold": ("fold",),
 }
+_LAST_RESORTS = {
+    # Tables keyed by file name call that column `index`, but so do data frames their row numbers.
+    "image": ("index",),
+    "patient": ("patientname", "pid", "subject", "participant", "participantid", "caseid"),
+}
 _NO_VALUE = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
 NO_LABEL_COLUMN = f"no label column ({', '.join(_HEADERS['label'])})"
 NO_IMAGE_COLUMN = f"no image column ({', '.join(_HEADERS['image'])})"
@@ -34,6 +39,16 @@ def cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
+def value_of(cell: str) -> str | None:
+    return None if cell.casefold() in _NO_VALUE else cell
+
+
+def identifies(header: str) -> bool:
+    """Whether a column seems to name a person or a photo."""
+    named = any(headers_for(role, [header]) for role in ("image", "note", "group", "patient"))
+    return named or bool(re.search(r"name|patient|birth|(?<![a-z])(?:id|dob)\b", header.lower()))
+
+
 def whole_number(text: str) -> int | None:
     match = re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?(?:[eE]\+?0+)?", text)
     return int(match[1]) if match else None
@@ -42,8 +57,7 @@ def whole_number(text: str) -> int | None:
 def headers_for(role: str, headers: Iterable[str]) -> list[str]:
     """The headers that could play `role`. One that bears its very name wins over the others."""
     forms = [(header, plain_spelling(header)) for header in headers]
-    # Tables keyed by file name call that column `index`, but so do data frames their row numbers.
-    for names in ((role,), _HEADERS[role], ("index",) if role == "image" else ()):
+    for names in ((role,), _HEADERS[role], _LAST_RESORTS.get(role, ())):
         if found := [header for header, form in forms if form in names]:
             return found
     return []
@@ -71,8 +85,7 @@ def entry_of_row(
     cells: Mapping[str, str], roles: Mapping[str, str], *, name: str, path: Path, where: str
 ) -> Entry:
     def optional(role: str) -> str | None:
-        text = cells.get(roles[role], "") if role in roles else ""
-        return None if text.casefold() in _NO_VALUE else text
+        return value_of(cells.get(roles[role], "")) if role in roles else None
 
     label = cells.get(roles["label"]) if "label" in roles else None
     fold = optional("fold")

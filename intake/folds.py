@@ -3,12 +3,14 @@
 import random
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..core import DataError, Record, SettingsError
 from .fingerprints import LookalikeError
 from .groups import PLAIN_WAY_OUT, join_groups
 from .labelled_set import Sample, Split
+
+_MOSTLY = 0.8
 
 
 class Folds(Record):
@@ -25,16 +27,23 @@ class Folds(Record):
 
 
 def make_folds(
-    samples: Sequence[Sample], count: int = 5, seed: int = 0, plain: bool = False
+    samples: Sequence[Sample],
+    count: int = 5,
+    seed: int = 0,
+    plain: bool = False,
+    earlier: Mapping[str, int] | None = None,
 ) -> Folds:
     """Split into `count` stratified folds, or into the folds that the samples already have.
 
-    With `plain`, groups are not kept together, and the leak that follows is measured.
+    With `plain`, groups are not kept together, and the leak that follows is measured. `earlier`
+    gives photos' folds by digest. If it has most of them they stay, and the rest are dealt out.
     """
     given = has_given_folds(samples)
     if not given:
         _require_photos(samples, count)
     notes = []
+    if not any(sample.group for sample in samples):
+        notes.append("The set names no patients or groups, so only twins are known to be related.")
     try:
         samples = join_groups(samples)
     except LookalikeError:
@@ -43,7 +52,10 @@ def make_folds(
         samples = join_groups(samples, twins=False)
         notes.append("The photos look too alike for the twin check: only exact copies are twins.")
     if not given:
-        samples = _with_folds(samples, count, seed, plain)
+        fresh = _with_folds(samples, count, seed, plain)
+        samples = _with_earlier_folds(samples, count, plain, earlier or {}) or fresh
+        if samples != fresh:
+            notes.append("The set has changed, and its photos keep the folds that they had before.")
     ordered = sorted(samples, key=_order)
     splits = [_split(ordered, fold, plain) for fold in sorted({s.fold or 0 for s in samples})]
     crossing = {sample.name for group in crossing_groups(samples) for sample in group}
@@ -156,6 +168,30 @@ def _with_folds(samples: Sequence[Sample], count: int, seed: int, plain: bool) -
     folds = {ordered[i].name: fold for fold, (_, part) in enumerate(parts) for i in part}
     if len(set(folds.values())) < count:
         raise too_few
+    return [sample.replace(fold=folds[sample.name]) for sample in samples]
+
+
+def _with_earlier_folds(
+    samples: Sequence[Sample], count: int, plain: bool, earlier: Mapping[str, int]
+) -> list[Sample] | None:
+    """One more photo would otherwise move most others, and with them every fold's examples."""
+    known = [earlier[sample.digest] for sample in samples if sample.digest in earlier]
+    if len(known) < _MOSTLY * max(len(samples), len(earlier)):
+        return None
+    units = defaultdict(list)
+    for sample in sorted(samples, key=_order):
+        units[sample.name if plain else sample.group].append(sample)
+    sizes = Counter((earlier.get(sample.digest), sample.label) for sample in samples)
+    folds = {}
+    for unit in units.values():
+        if had := Counter(earlier[one.digest] for one in unit if one.digest in earlier):
+            fold = had.most_common(1)[0][0]
+        else:
+            fold = min(range(count), key=lambda at: sizes[at, unit[0].label])
+            sizes.update((fold, one.label) for one in unit)
+        folds |= dict.fromkeys((one.name for one in unit), fold)
+    if len(set(folds.values())) < count:
+        return None
     return [sample.replace(fold=folds[sample.name]) for sample in samples]
 
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ..core import Case, Photo, PhotoError, Record
+from ..core import Case, Example, Photo, PhotoError, Record
+from .columns import headers_for, value_of
 from .photos import read_photo
 
 
@@ -24,11 +25,19 @@ class Sample(Record):
     columns: dict[str, str] = {}  # noqa: RUF012
     """Every cell of its table row, by lower-case header."""
 
+    def cell(self, role: str) -> str | None:
+        """What its row says under `group` or `patient`, in lower case."""
+        cells = (value_of(self.columns[header]) for header in headers_for(role, self.columns))
+        return next((cell.casefold() for cell in cells if cell), None)
+
     def photo(self) -> Photo:
         photo = read_photo(self.path)
         if photo.digest != self.digest:
             raise PhotoError(f"{self.path}: it has changed since its set was read. Run again.")
         return photo
+
+    def example(self) -> Example:
+        return Example(photo=self.photo(), label=self.label)
 
     def case(self) -> Case:
         return Case(photo=self.photo(), note=self.note, location=self.location)

@@ -8,10 +8,11 @@ from pathlib import Path
 from threading import Semaphore
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from ..core import Photo, PhotoError
+from ..core.folders import is_output
 
 MAX_PIXELS = 260_000_000
 """Above the largest phone cameras, which have 200 megapixels."""
@@ -35,6 +36,15 @@ PHOTO_SUFFIXES = frozenset(
     ]
 )
 _CLUTTER = frozenset(["__MACOSX", "Thumbs.db", "desktop.ini"])
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
 # A phone's photo takes hundreds of megabytes while it is decoded, and many cases are in flight.
 _DECODERS = Semaphore(min(8, os.cpu_count() or 1))
@@ -75,6 +85,9 @@ def find_files(folder: Path) -> list[Path]:
 
     files = []
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if parent != str(folder) and is_output(names):
+            folders.clear()
+            continue
         above = {os.path.realpath(step) for step in (parent, *Path(parent).parents)}
         folders[:] = [
             name
@@ -130,11 +143,15 @@ def _draft_size(image: Image.Image) -> tuple[int, int]:
 
 
 def _normalised(image: Image.Image) -> Image.Image:
-    image = ImageOps.exif_transpose(image)
+    image.load()
     profile = image.info.get("icc_profile")
+    # `exif_transpose` also rewrites the other tags, and fails on any that a camera has mistyped.
+    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    image = image if turn is None else image.transpose(turn)
     if image.mode.startswith("I") or image.mode == "F":
         levels = np.asarray(image, dtype=np.float32)
-        white = 1 if image.mode == "F" else 65535
+        # Such files don't say what white is: 12-bit scans and 8-bit values are stored in them too.
+        white = next((top for top in (1, 255, 4095, 65535) if levels.max() <= top), levels.max())
         image = Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         # Editors blank out faces and names by erasing them, which only hides the pixels.

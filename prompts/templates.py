@@ -5,13 +5,26 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ..core import Case, Example, Photo, Prompt, SettingsError, Task, digest_of
 
 BUILT_IN = Path(__file__).parent / "templates"
 SUFFIX = ".jinja"
+VARIABLES = {
+    "classify": ("thoughts",),
+    "classify_tuned": (),
+    "few_shot": ("thoughts",),
+    "describe": ("thoughts",),
+    "compare": ("thoughts",),
+    "decide": ("thoughts",),
+    "rationale": ("label", "definition", "feedback"),
+    "critique": ("label", "rationale"),
+    "revise": ("label", "feedback"),
+    "revise_tuned": ("label", "feedback"),
+}
+"""What each prompt may use besides task, photo, note, location and examples."""
 
 
 class Prompts:
@@ -45,6 +58,32 @@ class Prompts:
     def source(self, name: str) -> str:
         return self._loader.get_source(self._jinja, name + SUFFIX)[0]
 
+    def check(self, task: Task) -> None:
+        """Fill in each prompt once, so that a mistake shows before any call is paid for."""
+        photo, label = Photo(digest="", jpeg=b""), task.labels[0]
+        values = {
+            "label": label.name,
+            "definition": label.definition,
+            "feedback": "Feedback.",
+            "rationale": "A rationale.",
+            "thoughts": {"describe": "A description.", "compare": "A comparison."},
+        }
+        for name, variables in VARIABLES.items():
+            given = {variable: values[variable] for variable in variables}
+            self.render(
+                name, task, Case(photo=photo), [Example(photo=photo, label=label.name)], **given
+            )
+
+    def with_includes(self, name: str) -> list[str]:
+        """A template's name, and those of all that it includes."""
+        names = [name]
+        for one in names:
+            for file in meta.find_referenced_templates(self._jinja.parse(self.source(one))):
+                # None stands for a name that is computed, and so may be any.
+                found = [file.removesuffix(SUFFIX)] if file else self._names
+                names += [new for new in found if new in self._names and new not in names]
+        return names
+
     def render(
         self, name: str, task: Task, case: Case, examples: Sequence[Example] = (), **values: Any
     ) -> Prompt:
@@ -77,7 +116,7 @@ class Prompts:
         """Fill in a template that shows no photo."""
         try:
             return self._jinja.get_template(name + SUFFIX).render(values).strip()
-        except TemplateError as error:
+        except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
             raise SettingsError(
                 f"The template {name}{SUFFIX} can't be filled in: {error}"
             ) from None

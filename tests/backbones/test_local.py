@@ -227,3 +227,16 @@ def test_a_folders_identity_is_its_content(smolvlm, tmp_path):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ModelError, match="smolvlm-256m"):
         open_backbone("smolvml")
+
+
+def test_a_commit_that_the_hub_lacks_falls_back_to_the_cached_model(monkeypatch):
+    from ftarm.backbones.checkpoint import Checkpoint
+
+    current = Checkpoint.find("smolvlm-256m")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert Checkpoint.find("smolvlm-256m", "0" * 40) == current
+
+
+def test_a_sliver_of_a_picture_is_answered(tiny):
+    request = Request(prompt=Prompt(parts=(photo(1, (1120, 2)), "Stage?")))
+    assert LocalBackbone(tiny, 32).choose(request, OPTIONS).result().option

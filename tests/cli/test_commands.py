@@ -1,5 +1,6 @@
 """The installed command, in a process of its own."""
 
+import inspect
 import json
 import os
 import signal
@@ -8,6 +9,8 @@ import sys
 import threading
 from pathlib import Path
 
+from ftarm.cli.finetune import finetune
+from ftarm.finetune import fit
 from intake_sets import save
 from scripted_server import Answer, ScriptedServer, images_of, text_of
 from staged_sets import expert, stage_folders, staged_picture
@@ -38,6 +41,7 @@ def test_one_bad_photo_does_not_stop_the_others(tmp_path):
             *("classify", tmp_path, "--mode", "arm", "--backbone", "openai:m", "--json"),
             OPENAI_BASE_URL=server.url,
             LANGSMITH_TRACING="true",
+            LANGCHAIN_TRACING="true",
             LANGSMITH_API_KEY="made-up",
             LANGSMITH_ENDPOINT=langsmith.url,
         )
@@ -95,3 +99,10 @@ def test_a_killed_sweep_goes_on_and_repeats_no_answered_call(tmp_path):
         ("arm", 12, 1.0),
     ]
     assert "zero-shot" in result.stdout
+
+
+def test_the_commands_defaults_are_the_librarys():
+    ours, theirs = inspect.signature(finetune).parameters, inspect.signature(fit).parameters
+    assert {name: ours[name].default for name in theirs} == {
+        name: parameter.default for name, parameter in theirs.items()
+    }

@@ -255,3 +255,79 @@ def test_a_sweep_file_finds_files_beside_it_and_yields_to_flags(tmp_path):
     assert (read.modes, read.rounds, read.seed) == (("ft", "cot"), 0, 4)
     assert read.recipe == str(tmp_path / "mine.yaml")
     assert read.backbones == ("openai:a,key=K", "b")
+
+
+def table_of(folder, patient):
+    rows = [f"{file},{file.parent.name},{patient(file)}" for file in sorted(folder.glob("*/*.png"))]
+    table = folder.with_suffix(".csv")
+    table.write_text("\n".join(["image,label,Patient name", *rows]))
+    return table
+
+
+def test_a_test_sets_patients_are_not_learnt_from(staged, tmp_path, out, server):
+    data = table_of(staged, lambda file: f"Patient {file.stem}")
+    test = table_of(stage_folders(tmp_path / "other", 1, first_seed=30), lambda file: "PATIENT 0")
+    outcome = evaluate(data, out, sweep(modes="few-shot", test=str(test)))
+    assert any(note.startswith("4 training photos were left out") for note in outcome.notes)
+
+
+def test_numbers_mapped_for_one_set_do_not_shift_the_other(staged, tmp_path, out, server):
+    other = stage_folders(tmp_path / "other", 1, first_seed=30)
+    for stage in range(1, 5):
+        (staged / str(stage)).rename(staged / str(stage - 1))
+    shifted = {str(stage - 1): f"Stage {stage}" for stage in range(1, 5)}
+    assert evaluate(staged, out, sweep(test=str(other), label_map=shifted)).metrics[0].accuracy == 1
+    with pytest.raises(DataError, match="--test-map"):
+        evaluate(other, out, sweep(test=str(staged)))
+
+
+def test_one_photo_more_moves_no_other_to_a_new_fold(staged, out, server):
+    evaluate(staged, out, sweep())
+    before = {line["photo"]: line["fold"] for line in predictions(out)}
+    (staged / "2" / "0.png").unlink()
+    save(staged / "1" / "new.png", staged_picture(1, 70))
+    assert len(calls_made(server, staged, out)) == 1
+    after = {line["photo"]: line["fold"] for line in predictions(out)}
+    assert len(before.items() & after.items()) == 23
+
+
+def test_a_mistake_costs_no_call_and_no_earlier_result(staged, tmp_path, out, server):
+    evaluate(staged, out, sweep())
+    (tmp_path / "prompts").mkdir()
+    (tmp_path / "prompts" / "critique.jinja").write_text("{{ photo }}{{ lable }}")
+    with pytest.raises(SettingsError, match="lable"):
+        evaluate(staged, out, sweep(modes="zero-shot,arm", prompts=str(tmp_path / "prompts")))
+    assert len(predictions(out)) == len(server.requests) == 24
+
+
+def test_a_label_without_photos_makes_only_the_learning_rows_na(staged, out, server):
+    shutil.rmtree(staged / "4")
+    few_shot, cot = evaluate(staged, out, sweep(modes="few-shot,cot")).metrics
+    assert "Stage IV" in few_shot.unavailable
+    assert cot.n == 18
+
+
+def test_a_server_that_never_answers_is_soon_left_alone(tmp_path, out, server, encoded):
+    server.script = lambda body: Answer("Down", status=503, delay=0.05)
+    data = stage_folders(tmp_path / "set", 20)
+    outcome = evaluate(data, out, sweep(modes="zero-shot,cot,arm", concurrency=2))
+    assert len(outcome.failures) == 3
+    assert len(server.requests) < 3 * 30
+
+
+def test_settings_that_a_row_does_not_use_leave_it_current(staged, out, server):
+    evaluate(staged, out, sweep())
+    rows = evaluate(staged, out, sweep(modes="arm", rounds=1, recipe={"rank": 2})).metrics
+    assert [row.outdated for row in rows] == [False, False]
+
+
+def test_a_run_inside_its_set_is_not_read_as_photos(staged, server):
+    for _ in range(2):
+        assert evaluate(staged, staged / "runs" / "first", sweep()).metrics[0].n == 24
+
+
+def test_names_given_to_by_stay_off_the_shared_page(staged, out, server):
+    data = table_of(staged, lambda file: f"Person{file.stem}")
+    evaluate(data, out, sweep(by="Patient name"))
+    assert "Person1" in (out / "metrics.json").read_text()
+    assert "Person1" not in (out / "report.html").read_text()

@@ -241,3 +241,17 @@ def test_idle_words_reach_half_of_the_batches(train, monkeypatch, task, idle_wor
     monkeypatch.setattr(trainer.Trainer, "_learn", watched)
     train(idle_words=idle_words, probe=False, batch=5, epochs=1)
     assert noted == [{idle_words}, {False}] * 2
+
+
+def test_a_model_is_asked_only_what_it_was_trained_on(staged, smolvlm, tmp_path, task):
+    mine = tmp_path / "prompts"
+    mine.mkdir()
+    (mine / "classify_tuned.jinja").write_text('{{ photo }}{% include "answer.jinja" %}')
+    (mine / "answer.jinja").write_text("{{ task.question }} Mine.")
+    model = fit(staged, tmp_path / "m", backbone=smolvlm, recipe=Recipe(**QUICK), prompts=mine)
+    graph = load(model.folder, mode="ft", rationale=False)
+    assert assess(graph, staged_picture(1, 9)).calls[0].prompt.endswith("Mine.")
+    (mine / "answer.jinja").write_text("Changed.")
+    for change in ({"prompts": mine}, {"task": task.replace(question="Is it a cat?")}):
+        with pytest.raises(ModelError, match="trained with the prompt"):
+            load(model.folder, **change)

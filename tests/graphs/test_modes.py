@@ -172,3 +172,10 @@ def test_a_transport_failure_is_never_an_answer(tmp_path):
     assert [result.label for result in results] == [None, None]
     assert "gone.jpg" in results[0].error
     assert results[1].error == "timed out"
+    assert results[1].rounds[0].label == "Stage II"
+
+
+def test_refused_reasoning_is_on_record():
+    result = run(ScriptedBackbone(texts=["A red bed.", "I can't help with that.", "Red."]), "cot")
+    assert result.thoughts == {"describe": "A red bed.", "compare": ""}
+    assert result.rounds[0].failure == "Reasoning was empty or refused: compare."

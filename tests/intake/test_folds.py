@@ -61,7 +61,7 @@ def test_plain_folds_report_their_leak(twinned):
     pairs = zip(folds.samples[::2], folds.samples[1::2], strict=True)
     parted = {s.name for a, b in pairs if a.fold != b.fold for s in (a, b)}
     assert folds.leaked == parted != set()
-    assert f"{len(parted)} of 24" in folds.notes[0]
+    assert f"{len(parted)} of 24" in " ".join(folds.notes)
 
 
 def test_given_folds_are_kept_but_a_crossing_twin_is_not_trained_on(twinned):
@@ -103,7 +103,7 @@ def test_lookalikes_are_refused_and_the_named_way_out_works(sample):
     folds = make_folds(samples, 3, plain=True)
     assert [len(split.held_out) for split in folds.splits] == [8, 8, 8]
     assert not folds.leaked
-    assert "only exact copies" in folds.notes[0]
+    assert "only exact copies" in " ".join(folds.notes)
 
 
 def grouped(rows):

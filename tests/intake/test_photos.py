@@ -12,7 +12,7 @@ from ftarm.core import PhotoError
 from ftarm.intake import find_photos, read_photo
 from ftarm.intake.photos import MAX_SIDE, photo_digest
 from intake_sets import mosaic, save
-from PIL import ExifTags, Image, ImageCms, ImageFile
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
 
 PICTURE = mosaic(1).resize((96, 64)).resize((12, 8)).resize((96, 64), Image.Resampling.BICUBIC)
 
@@ -165,3 +165,32 @@ def test_importing_intake_loads_no_heavy_library():
     code = "import sys, ftarm.intake; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "transformers", "datasets", "sklearn", "scipy"} & set(modules)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
+def test_every_orientation_is_turned_as_pillow_turns_it(tmp_path, orientation, form):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    mosaic(1).resize((96, 64)).save(tmp_path / "photo", form, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(tmp_path / "photo")).convert("RGB")
+    assert read_photo(tmp_path / "photo") == read_photo(Image.fromarray(np.asarray(upright)))
+
+
+def test_a_mistyped_exif_tag_costs_no_photo(tmp_path):
+    # Orientation 6, and an XResolution that is text where it should be a fraction.
+    tags = struct.pack("<HHHII", 2, 0x0112, 3, 1, 6) + struct.pack(
+        "<HHI4sI", 0x011A, 2, 4, b"abc", 0
+    )
+    mosaic(1).resize((96, 64)).save(tmp_path / "a.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    assert read_photo(tmp_path / "a.jpg").image().size == (64, 96)
+
+
+@pytest.mark.parametrize(("kind", "white"), [("f4", 1), ("f4", 255), ("i4", 255), ("u2", 4095)])
+def test_deep_grey_scans_keep_their_picture(tmp_path, kind, white):
+    grey = mosaic(1).convert("L")
+    levels = np.asarray(grey) * (white / 255)
+    Image.fromarray((levels if kind == "f4" else levels.round()).astype(kind)).save(
+        tmp_path / "a.tif"
+    )
+    assert read_photo(tmp_path / "a.tif") == read_photo(grey)
