@@ -14,10 +14,11 @@ class Rationale(Agent):
     role = "rationale"
 
     def steps(self, state: State) -> Steps:
-        label = self.task.label_named(state.rounds[-1].label or "")
+        *earlier, draft = state.rounds
+        label = self.task.label_named(draft.label or "")
         if label is None:
             return {}
-        critique = state.rounds[-2].critique if len(state.rounds) > 1 else None
+        critique = earlier[-1].critique if earlier else None
         prompt = self.prompts.render(
             "rationale",
             self.task,
@@ -29,7 +30,7 @@ class Rationale(Agent):
         request = Request(prompt=prompt, max_tokens=self.max_tokens)
         reply = yield self.backbone.write(request)
         rationale = prose(reply)
-        failure = state.rounds[-1].failure
+        failure = draft.failure
         if rationale is None:
             failure = f"{failure or ''} The rationale was empty or refused.".lstrip()
         return {

@@ -176,6 +176,7 @@ def _choices(
     scores = score(network, rows, answers).cpu().double()
     if not scores.isfinite().all():
         raise ModelError("The model's scores are not numbers: its weights or adapter are damaged.")
+    winners: list[int] = scores.argmax(1).tolist()
     return [
         Reply(
             text=options[best],
@@ -183,9 +184,7 @@ def _choices(
             probabilities=dict(zip(options, probabilities, strict=True)),
             usage=Usage(output_tokens=len(answers[best])),
         )
-        for best, probabilities in zip(
-            scores.argmax(1).tolist(), scores.softmax(1).tolist(), strict=True
-        )
+        for best, probabilities in zip(winners, scores.softmax(1).tolist(), strict=True)
     ]
 
 

@@ -102,11 +102,7 @@ class RemoteBackbone:
         return Reply(text=text, finish=finish_of(message), usage=usage), message
 
     def _dialect_for(self, request: Request) -> Dialect:
-        photos, limit = len(request.prompt.photos), self.abilities.max_images
-        if limit is not None and photos > limit:
-            raise UnsupportedError(
-                f"{self.name} takes at most {limit} photo(s) in a prompt, and this has {photos}."
-            )
+        self.abilities.require_images(len(request.prompt.photos), self.name)
         if request.adapter is None:
             return self._base
         if self._tuned is None:

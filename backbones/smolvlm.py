@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.signal.windows import gaussian
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from .family import Features
@@ -59,6 +60,6 @@ class SmolVLM:
         """Weighted towards the centre, where people put what they photograph."""
         patches = features["patches"].float()
         side = math.isqrt(len(patches))
-        bell = torch.signal.windows.gaussian(side, std=0.3 * side, device=patches.device)
+        bell = gaussian(side, std=0.3 * side, device=patches.device)
         weights = torch.outer(bell, bell).flatten()
         return weights @ patches / weights.sum()

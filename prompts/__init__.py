@@ -1,6 +1,6 @@
 """Task files and prompt templates."""
 
+from .rendering import Prompts
 from .task_files import DEFAULT_TASK, load_task
-from .templates import Prompts
 
 __all__ = ["DEFAULT_TASK", "Prompts", "load_task"]

@@ -266,7 +266,7 @@ def test_an_adapter_selects_the_tuned_model(server, backbone):
 
 def test_too_many_photos_are_refused_unsent(server):
     backbone = openai_backbone(f"m@{server.url},images=1")
-    with pytest.raises(UnsupportedError, match="at most 1"):
+    with pytest.raises(UnsupportedError, match="one image"):
         backbone.write(Request(prompt=Prompt(parts=(PHOTO, PHOTO)))).result()
     assert not server.requests
 
