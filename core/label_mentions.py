@@ -26,6 +26,7 @@ _VERB = re.compile(
 _HEDGE = r"(?:possibly|perhaps|maybe|potentially|probably|even|early|late|an?|the|it may be|be)"
 _LINK = re.compile(
     rf"(?:[\"')]|,? \(?|,|\()?(?P<link>[-/~&] ?|(?:and/or|or|nor|and|to|through|versus|vs\.?"
+    rf"|(?:but|(?:al)?though) (?:it )?(?:could|may|might) (?:also )?be"
     rf"|bordering on|borderline|possibly|perhaps|maybe) |(?<=, ))(?:{_HEDGE} ){{0,3}}[\"']?"
 )
 _WIDE_LINK = re.compile(

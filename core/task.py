@@ -1,6 +1,7 @@
 """What is being classified, and into which labels."""
 
 import re
+import unicodedata
 from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -10,7 +11,8 @@ from .record import Record
 
 def plain_spelling(text: str) -> str:
     """Drop what people vary freely: `Stage_I`, `stage-i` and `STAGE I` all give `stagei`."""
-    return re.sub(r"(?!(?<=\d)\W\d|^-\d)[\s_.:*'\"()-]", "", text.strip().casefold())
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    return re.sub(r"(?!(?<=\d)\W\d|^-\d)[\s_.:*'’\"()-]", "", text)
 
 
 class Label(Record):

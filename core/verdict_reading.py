@@ -206,7 +206,7 @@ def _end_of_agreement(sentence: str, agreement: re.Pattern[str]) -> int | None:
     if _UNSURE.search(sentence):
         return None
     found = _YES.match(sentence)
-    if found and _PAUSE.match(sentence, found.end()):
+    if found and (sentence.startswith("yes ") or _PAUSE.match(sentence, found.end())):
         return None if _THROAT_CLEARING.match(sentence, found.end()) else found.end()
     found = agreement.search(sentence) or _NO_FAULT.search(sentence)
     return found.end() if found else None

@@ -157,6 +157,7 @@ REPLIES = {
         "Stage II vs. Stage III",
         "Stage II, Stage III",
         "Stage III, possibly IV",
+        "Stage II, but could also be Stage III",
         "Stage 3 (or 4)",
         "Stage III or higher",
         "At least Stage III.",

@@ -22,6 +22,7 @@ ACCEPTING = [
     "Your colleague is correct.",
     "OK. Exposed fat would make it Stage III.",
     "Yes, it fits.",
+    "Yes it is.",
     "I agree",
     "I fully agree with this assessment.",
     "Correct.",
