@@ -4,12 +4,13 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError, RevisionNotFoundError
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars
 from safetensors import SafetensorError, safe_open
 
 from ..core import ModelError, Record, digest_of_files
@@ -80,14 +81,19 @@ class Checkpoint(Record):
             return Path(self.source)
         wanted = ["*.json", "*.jinja", "*.txt", "*.safetensors"]
         with explaining_failure(self.source):
-            return Path(
+            folder = Path(
+                hf_hub_download(self.source, "config.json", revision=self.revision)
+            ).parent
+            # The hub draws a progress bar even where it has nothing to fetch.
+            quiet = any(folder.glob("*.safetensors")) and not are_progress_bars_disabled()
+            with disable_progress_bars() if quiet else nullcontext():
                 snapshot_download(
                     self.source,
                     revision=self.revision,
                     allow_patterns=wanted,
                     ignore_patterns=["*/*", "consolidated*"],
                 )
-            )
+        return folder
 
     def parameters(self) -> int:
         count = 0

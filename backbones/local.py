@@ -24,8 +24,8 @@ from .smolvlm import SmolVLM
 
 FAMILIES: dict[str, Family] = {"idefics3": SmolVLM(), "mllama": Mllama()}
 
-# Prompts are batched with others of about their length, in steps of this many characters, so that
-# one long note doesn't pad all of its neighbours.
+# Replies that are written together each get a cache as long as the longest prompt's. So prompts are
+# batched by length, in steps of this many characters.
 _LENGTH_STEP = 2000
 
 

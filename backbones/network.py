@@ -62,8 +62,8 @@ class Network:
         dtype: torch.dtype,
         cache: FeatureCache,
     ) -> None:
-        logging.disable_progress_bar()
         folder = checkpoint.folder()
+        logging.disable_progress_bar()
         with explaining_failure(checkpoint.source):
             self.processor: Any = AutoProcessor.from_pretrained(folder)
             loaded: Any = AutoModelForImageTextToText.from_pretrained(

@@ -1,12 +1,14 @@
 """The log-probability of whole answers, all of them in one forward pass."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from .network import Encoded, Network
+
+# Every row of a pass is padded to its longest, so one long note gets a pass of its own.
+_SPREAD = 1.3
 
 
 def score(network: Network, rows: Sequence[Encoded], answers: Sequence[list[int]]) -> Tensor:
@@ -15,12 +17,21 @@ def score(network: Network, rows: Sequence[Encoded], answers: Sequence[list[int]
     The answers follow the prompt as a tree: each distinct beginning is one token, which sees only
     the prompt and its own ancestors. "Stage I" to "Stage IV" add five tokens in all.
     """
-    together = defaultdict(list)
-    for at, row in enumerate(rows):
-        together[id(row.read)].append(at)
-    scores = [_score(network, [rows[at] for at in part], answers) for part in together.values()]
-    order = torch.tensor([at for part in together.values() for at in part])
-    return torch.cat(scores)[order.argsort()]
+    parts = _passes(rows)
+    scores = [_score(network, [rows[at] for at in part], answers) for part in parts]
+    return torch.cat(scores)[torch.tensor([at for part in parts for at in part]).argsort()]
+
+
+def _passes(rows: Sequence[Encoded]) -> list[list[int]]:
+    """Which rows go together: those with the same opening, and of about the same length."""
+    parts: list[list[int]] = []
+    for at in sorted(range(len(rows)), key=lambda at: (id(rows[at].read), len(rows[at].ids))):
+        first = rows[parts[-1][0]] if parts else None
+        if first and first.read is rows[at].read and len(rows[at].ids) <= _SPREAD * len(first.ids):
+            parts[-1].append(at)
+        else:
+            parts.append([at])
+    return parts
 
 
 def _score(network: Network, rows: Sequence[Encoded], answers: Sequence[list[int]]) -> Tensor:
