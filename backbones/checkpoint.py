@@ -81,9 +81,8 @@ class Checkpoint(Record):
             return Path(self.source)
         wanted = ["*.json", "*.jinja", "*.txt", "*.safetensors"]
         with explaining_failure(self.source):
-            folder = Path(
-                hf_hub_download(self.source, "config.json", revision=self.revision)
-            ).parent
+            config = hf_hub_download(self.source, "config.json", revision=self.revision)
+            folder = Path(config).parent
             # The hub draws a progress bar even where it has nothing to fetch.
             quiet = any(folder.glob("*.safetensors")) and not are_progress_bars_disabled()
             with disable_progress_bars() if quiet else nullcontext():
