@@ -45,7 +45,8 @@ class RunFolder:
     def begin(self, run: Run, is_current: Callable[[Row], bool]) -> None:
         """Take on a sweep's rows, keeping the earlier rows that it doesn't name."""
         named = {row.key: row for row in run.rows}
-        rows = {row.key: row.replace(outdated=not is_current(row)) for row in self.run.rows} | named
+        kept = [row for row in self.run.rows if row.key not in named]
+        rows = {row.key: row.replace(outdated=not is_current(row)) for row in kept} | named
         self._predictions = {key: self.of(row) for key, row in rows.items()}
         self.run = run.replace(
             rows=tuple(rows.values()),

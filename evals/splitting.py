@@ -37,7 +37,8 @@ def split_for(
         if learns or any(sample.fold is not None for sample in samples):
             raise
         twins = not isinstance(error, LookalikeError)
-        note = f"The set is scored whole, since these modes need no folds. {error}"
+    cause = "has too few photos or groups for folds" if twins else "looks too alike for folds"
+    note = f"The set {cause}. These modes need none, so it is scored whole."
     return _whole([], join_groups(samples, twins=twins), [note])
 
 
