@@ -52,7 +52,7 @@ class Plan:
         if self.model:
             self.model.require_task(self.task)
         self.recipe = load_recipe(sweep.recipe)
-        self.prompts = Prompts(sweep.prompts) if sweep.prompts else Prompts()
+        self.prompts = Prompts(sweep.prompts)
         self.prompts.check(self.task)
         modes = list(dict.fromkeys(map(find_mode, sweep.modes)))
         self.backbones = [self._open(name) for name in dict.fromkeys(sweep.backbones or [None])]
@@ -96,11 +96,15 @@ class Plan:
         sweep, model = self.sweep, self.model
         return digest_of(
             self._common_settings,
-            self.learns(mode) and (_content(self._samples), sweep.seed, sweep.plain_folds),
+            self.learns(mode) and (self._learnt_from, sweep.seed, sweep.plain_folds),
             mode.needs_adapter
             and ((model.adapter.digest, model.manifest) if model else self.recipe),
             mode.reflects and (sweep.rounds, self.critic and self.critic.identity),
         )
+
+    @cached_property
+    def _learnt_from(self) -> str:
+        return _content(self._samples)
 
     @cached_property
     def _common_settings(self) -> str:

@@ -76,9 +76,11 @@ class StoredBackbone:
         key = self._key(request, [(option.name, sorted(option.forms)) for option in options])
 
         def read_again(reply: Reply) -> Reply:
+            if self.abilities.probabilities:
+                return reply
             # A server gave text. How it is read is ours, and improves.
             option = read_label(reply.text, options, finish=reply.finish)
-            same = self.abilities.probabilities or option == reply.option
+            same = option == reply.option
             return reply if same else reply.replace(option=option, probabilities=None)
 
         return self._answer(key, lambda: self._backbone.choose(request, options), read_again)

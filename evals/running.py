@@ -200,7 +200,7 @@ class _Runner:
             photo=sample.name,
             path=sample.path.absolute(),
             digest=sample.digest,
-            group=sample.group or sample.digest,
+            group=sample.group_key,
             truth=sample.label,
             columns=sample.columns,
             seen_in_training=job.seen_in_training,

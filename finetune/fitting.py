@@ -30,7 +30,7 @@ def fit(
         tuned = ", ".join(name for name, known in MODES.items() if known.needs_adapter)
         raise SettingsError(f"The mode {mode} needs no training. These do: {tuned}.")
     task, recipe = load_task(task), load_recipe(recipe)
-    templates = Prompts(prompts) if prompts else Prompts()
+    templates = Prompts(prompts)
     opened = open_backbone(backbone, recipe.resolution)
     opened.abilities.require_training(opened.name)
     samples = join_groups(read_set(data, task, label_map), twins=not plain_folds)

@@ -48,7 +48,7 @@ class Lesson:
 
     @property
     def group(self) -> str:
-        return self.sample.group or self.sample.digest
+        return self.sample.group_key
 
     @property
     def digest(self) -> str:

@@ -51,8 +51,7 @@ class Training:
 
     @cached_property
     def split(self) -> Split:
-        ordered = sorted(self.samples, key=lambda sample: (sample.digest, sample.label))
-        return hold_out(ordered, self.recipe.validation, self.seed)
+        return hold_out(self.samples, self.recipe.validation, self.seed)
 
     @cached_property
     def key(self) -> str:

@@ -47,10 +47,11 @@ def load(
         critic = open_backbone(critic)
         critic = backbone if critic.name == backbone.name and critic.abilities.training else critic
     chosen.require(backbone, task)
-    samples = read_set(examples, task) if examples else []
-    picked = pick_examples(samples, task, chosen.examples_per_label) if examples else []
-    shown = [sample.example() for sample in picked]
-    templates = Prompts(prompts) if prompts else Prompts()
+    shown = []
+    if examples:
+        picked = pick_examples(read_set(examples, task), task, chosen.examples_per_label)
+        shown = [sample.example() for sample in picked]
+    templates = Prompts(prompts)
     templates.check(task)
     return chosen.build(Parts(task, backbone, templates, saved, shown, critic, rounds, rationale))
 

@@ -91,7 +91,7 @@ def hold_out(samples: Sequence[Sample], share: float, seed: int) -> Split:
     ordered = sorted(samples, key=_order)
     groups = defaultdict(Counter)
     for sample in ordered:
-        groups[sample.group or sample.digest][sample.label] += 1
+        groups[sample.group_key][sample.label] += 1
     totals = Counter(sample.label for sample in ordered)
     held, chosen = Counter(), set()
     for group in random.Random(seed).sample(list(groups), len(groups)):
@@ -102,8 +102,8 @@ def hold_out(samples: Sequence[Sample], share: float, seed: int) -> Split:
             held += groups[group]
             chosen.add(group)
     return Split(
-        training=tuple(s for s in ordered if (s.group or s.digest) not in chosen),
-        held_out=tuple(s for s in ordered if (s.group or s.digest) in chosen),
+        training=tuple(s for s in ordered if s.group_key not in chosen),
+        held_out=tuple(s for s in ordered if s.group_key in chosen),
     )
 
 

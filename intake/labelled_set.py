@@ -25,6 +25,11 @@ class Sample(Record):
     columns: dict[str, str] = {}  # noqa: RUF012
     """Every cell of its table row, by lower-case header."""
 
+    @property
+    def group_key(self) -> str:
+        """Its group. Without one, it belongs with its exact copies alone."""
+        return self.group or self.digest
+
     def cell(self, role: str) -> str | None:
         """What its row says under `group` or `patient`, in lower case."""
         cells = (value_of(self.columns[header]) for header in headers_for(role, self.columns))

@@ -30,8 +30,8 @@ VARIABLES = {
 class Prompts:
     """The built-in templates, each overridden by the first of `folders` that has its file."""
 
-    def __init__(self, *folders: str | Path) -> None:
-        self.folders = tuple(map(Path, folders))
+    def __init__(self, *folders: str | Path | None) -> None:
+        self.folders = tuple(Path(folder) for folder in folders if folder)
         self._names = sorted(file.stem for file in BUILT_IN.glob(f"*{SUFFIX}"))
         for folder in self.folders:
             self._check(folder)
