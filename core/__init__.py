@@ -14,9 +14,10 @@ from .errors import (
     TransportError,
     UnsupportedError,
 )
+from .label import Label
 from .record import Record, digest_of, digest_of_files
 from .saved_model import Adapter, Epoch, Manifest, SavedModel
-from .task import Label, Task
+from .task import Task
 
 __all__ = [
     "Adapter",

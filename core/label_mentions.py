@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from .label import Label, plain_spelling
 from .reply_text import plain_prose
-from .task import Label, plain_spelling
 
 _GAP = r"(?: ?[-:.#=|] ?| )?[\"'(]?"
 _START, _END = r"(?<![^\W_])(?<!\d[.,])", r"(?![^\W_]|[.,]\d)"

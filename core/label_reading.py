@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .assessment import Finish
+from .label import Label
 from .label_claims import ANSWER_NOUNS, Claim, Stance, claims_in
 from .label_mentions import Vocabulary, vocabulary_of
 from .reply_text import is_refusal, json_fields, plain_prose, sentences, visible_text
-from .task import Label
 
 _NOT_THE_ANSWER = re.compile(
     r"\b(?:previous|initial|original|alternat|differential|other|second|confidence|probab|score)"

@@ -32,21 +32,25 @@ class Record(BaseModel):
     @classmethod
     def from_yaml(cls, name_or_file: str | Path, built_in: Path) -> Self:
         """Read the file of that name in the folder `built_in`, or else the user's own file."""
-        shipped = {file.stem: file for file in sorted(built_in.glob("*.yaml"))}
-        file = shipped.get(str(name_or_file), Path(name_or_file))
-        if not file.is_file():
-            raise SettingsError(
-                f"{name_or_file} is neither a file nor a built-in {cls.__name__.lower()} "
-                f"({', '.join(shipped)})"
-            )
-        try:
-            fields = yaml.safe_load(file.read_bytes())
-        except yaml.YAMLError as error:
-            raise SettingsError(f"{file} is not valid YAML: {error}") from None
+        file, fields = read_yaml(name_or_file, built_in, cls.__name__.lower())
         return cls.checked(fields, file)
 
     def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+
+def read_yaml(name_or_file: str | Path, built_in: Path, kind: str) -> tuple[Path, Any]:
+    """The file that a name stands for, and what it holds."""
+    shipped = {file.stem: file for file in sorted(built_in.glob("*.yaml"))}
+    file = shipped.get(str(name_or_file), Path(name_or_file))
+    if not file.is_file():
+        raise SettingsError(
+            f"{name_or_file} is neither a file nor a built-in {kind} ({', '.join(shipped)})"
+        )
+    try:
+        return file, yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise SettingsError(f"{file} is not valid YAML: {error}") from None
 
 
 def digest_of(*values: Any) -> str:

@@ -1,36 +1,13 @@
 """What is being classified, and into which labels."""
 
-import re
-import unicodedata
 from typing import Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from .gates import Gates
+from .label import Label, plain_spelling
+from .question import Question
 from .record import Record
-
-
-def plain_spelling(text: str) -> str:
-    """Drop what people vary freely: `Stage_I`, `stage-i` and `STAGE I` all give `stagei`."""
-    text = unicodedata.normalize("NFKC", text).strip().casefold()
-    return re.sub(r"(?!(?<=\d)\W\d|^-\d)[\s_.:*'’\"()-]", "", text)
-
-
-class Label(Record):
-    """One class of a task."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    name: str = Field(min_length=1)
-    definition: str = ""
-    spellings: tuple[str, ...] = ()
-    """Other names, recognised anywhere in a reply: `category 2`."""
-    codes: tuple[str, ...] = ()
-    """Short forms, recognised only as a whole value, such as a folder's name: `2`."""
-
-    @property
-    def forms(self) -> set[str]:
-        """Every way to write this label, in plain spelling."""
-        return {plain_spelling(form) for form in (self.name, *self.spellings, *self.codes)}
 
 
 class Task(Record):
@@ -51,16 +28,32 @@ class Task(Record):
     idle_notes: tuple[str, ...] = ()
     """Notes that say nothing of the label. Training teaches the model not to be moved by them."""
     idle_locations: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+    gates: Gates = Gates()
 
     @model_validator(mode="after")
     def _no_shared_spelling(self) -> Self:
         owners: dict[str, str] = {}
-        for label in self.labels:
+        for label in self.categories:
             for form in label.forms:
                 if form in owners:
                     raise ValueError(f"{form!r} names both {owners[form]} and {label.name}")
                 owners[form] = label.name
         return self
+
+    @model_validator(mode="after")
+    def _questions_name_labels(self) -> Self:
+        for question in self.questions:
+            named = {*question.between, *question.if_yes.odds, *question.if_no.odds}
+            if unknown := named - {label.name for label in self.categories}:
+                raise ValueError(f"the question {question.ask!r} names {min(unknown)}, no label")
+        return self
+
+    @property
+    def categories(self) -> tuple[Label, ...]:
+        """The labels, and then what the gates watch for besides them."""
+        others = (one for one in self.gates.watch if one.name not in self.label_names)
+        return (*self.labels, *others)
 
     @property
     def label_names(self) -> tuple[str, ...]:

@@ -6,10 +6,10 @@ from string import ascii_lowercase
 from typing import Any
 
 from .assessment import Critique, Finish
+from .label import Label
 from .label_claims import ANSWER_NOUNS, Stance, claims_in
 from .label_mentions import Vocabulary, vocabulary_of
 from .reply_text import is_refusal, json_fields, plain_prose, sentences, visible_text
-from .task import Label
 
 _VERDICT_KEY = re.compile(
     r"(?:is )?(?:accept\w*|approved?|ok|correct|valid|agrees?|verdict|decision|status|result)"

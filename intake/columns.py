@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..core import DataError
-from ..core.task import plain_spelling
+from ..core.label import plain_spelling
 from .listing import Entry
 
 _HEADERS = {

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from ..core import DataError, Label, Task
-from ..core.task import plain_spelling
+from ..core.label import plain_spelling
 from .columns import whole_number
 
 

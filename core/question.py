@@ -1,0 +1,42 @@
+"""What a person at the bedside can find out, and a photo can't show."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, PositiveFloat
+
+from .record import Record
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compiles)]
+
+
+class Answer(Record):
+    """Yes or no to a question: how a note says it, and what follows."""
+
+    note: str
+    """The wording to suggest: `Bone is felt.`"""
+    cues: tuple[Pattern, ...] = ()
+    """Regular expressions that say the same. Negated, one stands for the other answer."""
+    odds: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """The factor by which this answer changes each label's odds."""
+    flag: str | None = None
+    """Why this answer calls for review, if it does."""
+
+
+class Question(Record):
+    """One question that tells labels apart."""
+
+    ask: str
+    between: tuple[str, ...] = Field(min_length=1)
+    """It is offered where these labels are the likeliest."""
+    if_yes: Answer
+    if_no: Answer
