@@ -12,6 +12,12 @@ labels:
     definition: unbroken skin, with redness that stays when pressed
     spellings: [stage 1, stage one, category 1, category I, category one, grade 1, grade I, grade one]
     codes: [1, I]
+    contradictions: [
+      open wound, open sore, open ulcer, broken skin, skin broken, skin not intact,
+      partial thickness, "deep,", "deep.", crater, slough, eschar, full thickness, deep wound,
+      deep ulcer, exposed fat, visible fat, fat visible, exposed bone, bone exposed, visible bone,
+      bone visible, exposing bone, exposed tendon, tendon exposed, tendon visible, exposed muscle,
+      muscle exposed, muscle visible]
     guideline: >-
       The skin is whole. A patch over a bone is red and stays red under a finger's pressure; on dark
       skin it may only differ in colour, warmth or firmness from the skin around it. A purple or
@@ -20,6 +26,11 @@ labels:
     definition: a shallow, moist, pink or red sore, or a clear blister, with no fat or slough
     spellings: [stage 2, stage two, category 2, category II, category two, grade 2, grade II, grade two]
     codes: [2, II]
+    contradictions: [
+      "deep,", "deep.", slough, eschar, full thickness, deep crater, deep wound, deep ulcer,
+      exposed fat, visible fat, fat visible, exposed bone, bone exposed, visible bone, bone visible,
+      exposing bone, exposed tendon, tendon exposed, tendon visible, exposed muscle, muscle exposed,
+      muscle visible]
     guideline: >-
       The top of the skin is lost, and the dermis lies open as a shallow, moist bed of pink or red.
       A blister of clear fluid, whole or burst, counts too. Fat, granulation, slough or eschar mean
@@ -28,6 +39,11 @@ labels:
     definition: a crater through the whole skin that shows fat, but no muscle, tendon or bone
     spellings: [stage 3, stage three, category 3, category III, category three, grade 3, grade III, grade three]
     codes: [3, III]
+    contradictions: [
+      not deep, superficial wound, superficial ulcer, wound superficial, partial thickness,
+      intact skin, skin intact, unbroken skin, skin unbroken, skin not broken, no open wound,
+      exposed bone, bone exposed, visible bone, bone visible, exposing bone, exposed tendon,
+      tendon exposed, tendon visible, exposed muscle, muscle exposed, muscle visible]
     guideline: >-
       The skin is lost through its whole thickness, and fat shows. The bed often has granulation or
       some slough, and the edges may be rolled or undermined. No fascia, muscle, tendon, cartilage
@@ -36,6 +52,10 @@ labels:
     definition: a deep wound that lays bare muscle, tendon or bone
     spellings: [stage 4, stage four, category 4, category IV, category four, grade 4, grade IV, grade four]
     codes: [4, IV]
+    contradictions: [
+      not deep, superficial wound, superficial ulcer, wound superficial, partial thickness,
+      shallow wound, shallow ulcer, wound shallow, intact skin, skin intact, unbroken skin,
+      skin unbroken, skin not broken, no open wound]
     guideline: >-
       The wound goes through skin and fat, so that fascia, muscle, tendon, ligament, cartilage or bone
       can be seen or felt. Slough, eschar, rolled edges and tunnels are common. If dead tissue hides
@@ -67,6 +87,108 @@ idle_notes:
   - Complains of pain when moved.
   - Male, 58, spinal cord injury.
 idle_locations: [sacrum, left heel, right heel, coccyx, right hip, left buttock, elbow, ankle, lower back]
+# A note is read against every question. A negated cue stands for the other answer, unless it is in
+# a group named one_way: a blister settles the first question, but "no blister" doesn't.
+questions:
+  - ask: Is the skin broken or blistered?
+    between: [Stage I, Stage II]
+    if_yes:
+      note: The skin is broken or blistered.
+      cues:
+        - skin (?:is |was |has |appears |looks )?(?:broken|open)
+        - (?:broken|open) skin|breaks? in (?:the )?skin|skin (?:breaks?|loss)
+        - open (?:wound|sore|ulcer|area)s?|(?:wound|sore|ulcer|area) (?:is )?open(?! to)
+        - (?P<one_way>blister(?:s|ed|ing)?(?! pack)|crater|wound bed)
+      odds: {Stage I: 0.001}
+    if_no:
+      note: The skin is unbroken, with no blister.
+      cues:
+        # A word before "skin" may name other skin than the wound's, so only these few may stand there.
+        - >-
+          (?<!edges: )(?<!margins: )(?:^|(?<=[,;:?(])|(?<=[,;:?-] )|(?<=\bthe )|(?<=\bbut )|(?<=\band )|(?<=\bwith )|(?<=\bis
+          )|(?<=\bnow )|(?<=\byes )|(?<=\bno ))skin:? (?:is |remains |appears |looks
+          )?(?:(?:warm|dry)(?:,| and|, and) ){0,2}(?:intact|unbroken)(?! or (?:broken|open))(?! (?:at|on|along) (?:the )?(?:wound )?(?:edge|margin))
+        - >-
+          (?:^|(?<=^no )|(?<=with )|(?<=under )|(?<=beneath ))(?:intact|unbroken) skin(?!
+          (?:at|on|along) (?:the )?(?:wound )?(?:edge|margin))
+      odds: {Stage II: 0.001, Stage III: 0.001, Stage IV: 0.001, Unstageable: 0.001}
+  - ask: Is fat, granulation or slough visible?
+    between: [Stage II, Stage III]
+    if_yes:
+      note: Fat, granulation or slough is visible.
+      cues:
+        - '(?:fat|adipose|subcutaneous)(?: tissue)? (?:is |was |can be )?(?:visible|seen|exposed|showing|shows|present)'
+        - (?:visible|exposed|see|shows) (?:the |any |some |yellow )?(?:subcutaneous )?(?:fat|adipose)
+        - (?:fat|adipose)(?=(?:,| or|/) ?(?:slough|granulation))|(?:(?<=slough or )|(?<=granulation or ))fat
+        - '(?P<one_way>(?:slough|granulation)(?: tissue)?(?: is)? (?:visible|seen|present)|sloughy?|granulati(?:on|ng))(?! (?:was |has been )?debrided)'
+      odds: {Stage I: 0.001, Stage II: 0.001, Deep tissue injury: 0.001}
+    if_no:
+      note: No fat, granulation or slough is visible.
+      odds: {Stage III: 0.001}
+  - ask: Is bone, tendon or muscle seen or felt?
+    between: [Stage III, Stage IV]
+    if_yes:
+      note: Bone, tendon or muscle is seen or felt.
+      cues:
+        # Bone can be felt through whole skin too, and a scan sees it in everybody.
+        - >-
+          (?<!over the )(?<!over )bone(?:(?:,|,? n?or|,? and|/) ?(?:tendon|muscle|fascia)){0,3}:?
+          (?:is |are |was |can be |could be )?(?:felt|palpable|palpated|probed|seen|visible|exposed|showing|exposure)(?!
+          (?:under|beneath|through (?:the |intact )?skin|on (?:the |an? )?(?:x-?ray|mri|ct|scan)))
+        - >-
+          (?:exposed|visible|palpable|exposure of|feel|felt|see|palpate|(?:down|extends|probes?|probed|probing)[
+          -]to)[ -](?:the |any )?(?:(?:tendon|muscle|fascia)(?:,|,? or|,? and|/) ?){0,3}bone(?!
+          (?:under|beneath|through|scan|prominence|pain|on (?:the |an? )?(?:x-?ray|mri|ct|scan)))
+        - (?P<one_way>(?:tendon|muscle|fascia|ligament|cartilage)s? (?:is |are |was |can be )?(?:seen|visible|exposed|showing|felt(?= in|[,.;]|$)|palpable))
+        - (?P<one_way>(?:exposed|visible|see) (?:the )?(?:tendon|muscle|fascia|ligament|cartilage)s?(?! (?:wast|atroph|spasm|loss|twitch|tone|weak)))
+      odds: {Stage I: 0.001, Stage II: 0.001, Stage III: 0.001, Unstageable: 0.001, Deep tissue injury: 0.001}
+    if_no:
+      note: No bone, tendon or muscle is seen or felt.
+      odds: {Stage IV: 0.001}
+  - ask: Is the skin purple or maroon?
+    between: [Stage I, Stage II, Deep tissue injury]
+    if_yes:
+      note: The skin is purple or maroon.
+      cues:
+        - (?:purple|purplish|maroon)(?! (?:dressing|marker|pen|ink|glove|sheet|towel|foam|sock)s?)
+        - (?P<one_way>blood[ -](?:filled )?blister)
+      odds: {Stage I: 0.001}
+      flag: Purple or maroon skin, or a blood blister, points to a deep tissue injury. Have a clinician look today.
+    if_no:
+      note: The skin is not purple or maroon.
+      # On dark skin, a deep tissue injury may show neither colour.
+      odds: {Deep tissue injury: 0.1}
+  - ask: Does the redness blanch when pressed?
+    between: [Stage I]
+    if_yes:
+      note: The redness blanches when pressed.
+      cues:
+        - blanch(?:es|ed|ing|able)?(?! test)
+        - (?:fades?|(?:turns?|go|goes) (?:white|pale)) (?:when pressed|(?:on|with|under) pressure)
+      flag: Redness that blanches is no pressure injury. Relieve the pressure, and check it again.
+    if_no:
+      note: The redness does not blanch when pressed.
+      cues:
+        - (?:non|un)blanch(?:ing|able)
+        - (?:stays|remains) red (?:when pressed|(?:on|with|under) pressure)
+      odds: {Stage I: 1.5}
+  - ask: Does slough or eschar hide the depth of the wound?
+    between: [Stage II, Stage III, Stage IV, Unstageable, Deep tissue injury]
+    if_yes:
+      note: Slough or eschar hides the depth of the wound.
+      cues:
+        - (?:slough|eschar) (?:is |does )?(?:hid(?:es?|ing)|obscur(?:es?|ing)) (?:the |its )?(?:wound )?(?:depth|bed|base)
+        - (?:depth|bed|base) (?:is )?(?:hidden|obscured)(?! by (?:the |a )?(?:dressing|packing|gauze|cream|shadow))
+        - (?P<one_way>(?:slough|eschar) (?:is )?cover(?:s|ing) (?:the |its )?(?:whole |entire )?(?:wound bed|wound|bed|base)(?! (?:edge|margin)s?))
+        - (?P<one_way>(?<!% )covered (?:by|with|in) (?:(?:thick|black|yellow|brown|dry),? ){0,3}(?:slough|eschar))
+        - (?P<one_way>100 ?% (?:slough|eschar))
+      odds: {Stage I: 0.001, Stage II: 0.001}
+      flag: Slough or eschar hides the depth, so the wound is unstageable. Have a clinician look.
+    if_no:
+      note: Nothing hides the depth of the wound.
+      cues:
+        - (?P<one_way>no (?:slough (?:or|and no) eschar|eschar (?:or|and no) slough))
+      odds: {Unstageable: 0.001}
 gates:
   confidence: 0.75
   size:
@@ -83,6 +205,9 @@ gates:
       definition: a wound whose depth is hidden by slough or eschar
       spellings: [unstagable, unstageable pressure injury, unclassified]
       codes: [U, UN]
+      contradictions: [
+        partial thickness, superficial wound, no slough or eschar, no eschar or slough,
+        wound bed fully visible, skin unbroken, unbroken skin]
       guideline: >-
         The whole thickness of the skin is lost, but yellow slough or brown or black eschar covers
         the bed, so that nobody can tell how deep it goes. Once that is gone, it proves to be Stage
@@ -94,6 +219,10 @@ gates:
     - name: Deep tissue injury
       definition: purple or maroon skin, or a blood blister, over damage below
       spellings: [deep tissue pressure injury, suspected deep tissue injury, deep tissue, DTI, DTPI, sDTI]
+      contradictions: [
+        no discoloration, no discolouration, deep crater, exposed bone, bone exposed, visible bone,
+        bone visible, exposing bone, exposed tendon, tendon exposed, tendon visible, exposed muscle,
+        muscle exposed, muscle visible]
       guideline: >-
         The skin, whole or broken, is deep red, maroon or purple and doesn't blanch, or it lifts as
         a blister filled with blood. The damage starts where muscle meets bone, and may open into a
