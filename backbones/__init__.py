@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..core.lazy import lazy_names
 from .fit import require_fit
 from .names import as_local, open_backbone
-from .protocol import Abilities, Backbone, Reply, Request
+from .protocol import Abilities, Backbone, Quantization, Reply, Request
 
 if TYPE_CHECKING:
     from .local import LocalBackbone
@@ -17,6 +17,7 @@ __all__ = [
     "Abilities",
     "Backbone",
     "LocalBackbone",
+    "Quantization",
     "RemoteBackbone",
     "Reply",
     "Request",

@@ -20,7 +20,7 @@ class AdapterSlot:
 
     def __init__(self, model: Any, targets: Mapping[str, str]) -> None:
         self._model = model
-        self._targets = targets
+        self.targets = targets
         self._peft: Any = None
         self._digest: str | None = None
         self._on = False
@@ -34,6 +34,16 @@ class AdapterSlot:
     def digest(self) -> str | None:
         """The saved adapter that is in the slot; None for one that is being trained."""
         return self._digest
+
+    @property
+    def state(self) -> str | None:
+        """The saved adapter that answers now; None for the base model."""
+        return self._digest if self._on else None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether `state` tells the model's weights, which it doesn't in training."""
+        return not self._on or self._digest is not None
 
     def use(self, adapter: Adapter | None) -> None:
         """Answer with `adapter` from now on, or as the base model."""
@@ -90,7 +100,7 @@ class AdapterSlot:
 
     def _adapted(self, part: str) -> list[str]:
         names = self._peft.targeted_module_names
-        return [name for name in names if re.fullmatch(self._targets[part], name)]
+        return [name for name in names if re.fullmatch(self.targets[part], name)]
 
     def _connector(self) -> Any:
         (name,) = self._adapted("connector")

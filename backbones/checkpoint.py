@@ -20,6 +20,15 @@ SHORT_NAMES = {
     "smolvlm-500m": "HuggingFaceTB/SmolVLM-500M-Instruct",
     "llama-3.2-11b": "meta-llama/Llama-3.2-11B-Vision-Instruct",
     "llama-3.2-90b": "meta-llama/Llama-3.2-90B-Vision-Instruct",
+    "qwen2-vl-2b": "Qwen/Qwen2-VL-2B-Instruct",
+    "qwen2-vl-7b": "Qwen/Qwen2-VL-7B-Instruct",
+    "qwen2-vl-72b": "Qwen/Qwen2-VL-72B-Instruct",
+    "qwen2.5-vl-3b": "Qwen/Qwen2.5-VL-3B-Instruct",
+    "qwen2.5-vl-7b": "Qwen/Qwen2.5-VL-7B-Instruct",
+    "qwen2.5-vl-72b": "Qwen/Qwen2.5-VL-72B-Instruct",
+    "pixtral-12b": "mistral-community/pixtral-12b",
+    "deepseek-vl-1.3b": "deepseek-community/deepseek-vl-1.3b-chat",
+    "deepseek-vl-7b": "deepseek-community/deepseek-vl-7b-chat",
 }
 _COMMIT_LENGTH = 40
 
@@ -42,6 +51,7 @@ class Checkpoint(Record):
     revision: str
     """A commit on the hub, or a digest of the folder's files."""
     model_type: str
+    vision_type: str | None = None
 
     @classmethod
     def find(cls, name: str, revision: str | None = None) -> Self:
@@ -65,24 +75,33 @@ class Checkpoint(Record):
             else:
                 raise ModelError(
                     f"{name} is not a backbone. Give a short name ({', '.join(SHORT_NAMES)}), "
-                    "a hub id, a folder, or openai:MODEL."
+                    "a hub id, a folder, gpt-4o, gpt-4o-mini or openai:MODEL."
                 )
-            model_type = json.loads(config.read_bytes()).get("model_type", "unknown")
-        return cls(source=source, revision=revision, model_type=model_type)
+            fields = json.loads(config.read_bytes())
+        return cls(
+            source=source,
+            revision=revision,
+            model_type=fields.get("model_type", "unknown"),
+            vision_type=(fields.get("vision_config") or {}).get("model_type"),
+        )
 
     @property
     def name(self) -> str:
         short = {hub_id: short for short, hub_id in SHORT_NAMES.items()}
         return short.get(self.source, self.source)
 
+    def config_file(self) -> Path:
+        if Path(self.source).is_dir():
+            return Path(self.source, "config.json")
+        return Path(hf_hub_download(self.source, "config.json", revision=self.revision))
+
     def folder(self) -> Path:
         """The folder that holds the model, which is downloaded if need be."""
         if Path(self.source).is_dir():
             return Path(self.source)
-        wanted = ["*.json", "*.jinja", "*.txt", "*.safetensors"]
+        wanted = ["*.json", "*.jinja", "*.txt", "*.model", "*.safetensors"]
         with explaining_failure(self.source):
-            config = hf_hub_download(self.source, "config.json", revision=self.revision)
-            folder = Path(config).parent
+            folder = self.config_file().parent
             # The hub draws a progress bar even where it has nothing to fetch.
             quiet = any(folder.glob("*.safetensors")) and not are_progress_bars_disabled()
             with disable_progress_bars() if quiet else nullcontext():

@@ -4,122 +4,105 @@
 finished rows to the end. On a processor those cost more than the model does.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from transformers.cache_utils import DynamicLayer
+from torch.nn.functional import pad
 
-from .network import Encoded, Network
+from .family import Family
+from .heap import trim_heap
+from .past import Past, cache_of
+from .prefill import Reader, right_aligned
+from .rows import Writing
 
-
-@dataclass
-class Writing:
-    """One reply, as it grows."""
-
-    prompt: Encoded
-    min_tokens: int
-    max_tokens: int
-    ids: list[int] = field(default_factory=list)
-    stopped: bool = False
-
-    @property
-    def done(self) -> bool:
-        return self.stopped or len(self.ids) >= self.max_tokens
+# Dropping rows copies the cache, so it waits until no more than this share is still writing.
+_WORTH_DROPPING = 0.8
+# A batch's cache is the peak of memory. For a few rows, trimming before it only costs time.
+_WORTH_TRIMMING = 8
 
 
-class _RoomyLayer(DynamicLayer):
-    """Several prompts' keys and values, aligned on the right, with room for their replies."""
+class Steps(Protocol):
+    """A batch that has read its prompts, and goes on one token at a time."""
 
-    def __init__(self, layers: Sequence[Any], room: int) -> None:
-        super().__init__()
-        first = layers[0].keys
-        self.lazy_initialization(first, first)
-        self._used = max(layer.keys.shape[2] for layer in layers)
-        # (keys and values, rows, heads, tokens, head width)
-        self._store = first.new_zeros(
-            2, len(layers), first.shape[1], self._used + room, first.shape[3]
-        )
-        for row, layer in enumerate(layers):
-            span = slice(self._used - layer.keys.shape[2], self._used)
-            self._store[:, row, :, span] = torch.cat([layer.keys, layer.values])
-        self._expose()
+    def step(self, tokens: Tensor, positions: Tensor, visible: Tensor) -> Tensor:
+        """From tokens and positions (rows, 1) and visible (rows, all tokens), the next logits."""
+        ...
 
-    def update(
-        self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any
-    ) -> tuple[Tensor, Tensor]:
-        self._store[:, :, :, self._used] = torch.stack([key_states, value_states])[:, :, :, 0]
-        self._used += 1
-        return self._expose()
-
-    def batch_select_indices(self, indices: Tensor) -> None:
-        self._store = self._store[:, indices.to(self._store.device)]
-        self._expose()
-
-    def _expose(self) -> tuple[Tensor, Tensor]:
-        keys, values = self._store[:, :, :, : self._used]
-        self.keys, self.values = keys, values
-        return keys, values
+    def keep(self, rows: list[int]) -> None: ...
 
 
-def write(network: Network, rows: Sequence[Writing]) -> None:
-    """Fill in each row's reply. Either all rows have photos, or none has."""
-    model, device = network.model, network.model.device
-    logits, cache = _read_prompts(network, rows)
-    lengths = torch.tensor([row.prompt.length for row in rows], device=device)[:, None]
-    mask = torch.arange(int(lengths.max()), 0, -1, device=device) <= lengths
-    photos = [photo for row in rows for photo in row.prompt.features]
-    steady = network.family.step_inputs(photos) if photos else {}
-    steady = {name: tensor.to(device) for name, tensor in steady.items()}
+class EagerSteps:
+    """Steps through transformers' own forward pass."""
 
-    while True:
-        tokens = _pick(logits, rows, network.tokens.end_ids).to(device)
-        going = [at for at, row in enumerate(rows) if not row.done]
-        if not going:
-            return
-        # Dropping rows copies the cache, so wait until enough of them have finished.
-        if len(going) <= 0.8 * len(rows):
-            keep = torch.tensor(going, device=device)
-            rows, tokens, mask = [rows[at] for at in going], tokens[keep], mask[keep]
-            steady = {name: tensor[keep] for name, tensor in steady.items()}
-            cache.batch_select_indices(keep)
-        mask = torch.nn.functional.pad(mask, (0, 1), value=True)
-        logits = model(
-            input_ids=tokens[:, None],
-            attention_mask=mask,
-            position_ids=mask.sum(1, keepdim=True) - 1,
-            cache=cache,
+    def __init__(
+        self, model: Any, family: Family, rows: Sequence[Writing], pasts: Sequence[Past]
+    ) -> None:
+        self._model = model
+        self._cache = cache_of(model, pasts, max(row.max_tokens for row in rows))
+        photos = [photo for row in rows for photo in row.prompt.features]
+        later = family.later_inputs(photos, 1) if photos else {}
+        self._photos = {name: tensor.to(model.device) for name, tensor in later.items()}
+
+    def step(self, tokens: Tensor, positions: Tensor, visible: Tensor) -> Tensor:
+        device = self._model.device
+        return self._model(
+            input_ids=tokens.to(device),
+            attention_mask=visible.to(device),
+            position_ids=positions.to(device),
+            cache=self._cache,
             use_cache=True,
-            **steady,
+            **self._photos,
         ).logits[:, -1]
 
-
-def _read_prompts(network: Network, rows: Sequence[Writing]) -> tuple[Tensor, Any]:
-    """Run each prompt without padding; return the next logits (rows, vocabulary) and one cache."""
-    outputs = [
-        network.forward(
-            torch.tensor([row.prompt.ids]), [row.prompt], use_cache=True, logits_to_keep=1
-        )
-        for row in rows
-    ]
-    room = max(row.max_tokens for row in rows)
-    cache = outputs[0].cache
-    for at, layer in enumerate(cache.layers):
-        if layer.is_initialized:
-            cache.layers[at] = _RoomyLayer([output.cache.layers[at] for output in outputs], room)
-    return torch.cat([output.logits[:, -1] for output in outputs]), cache
+    def keep(self, rows: list[int]) -> None:
+        self._cache.batch_select_indices(torch.tensor(rows))
+        self._photos = {name: tensor[rows] for name, tensor in self._photos.items()}
 
 
-def _pick(logits: Tensor, rows: Sequence[Writing], end_ids: frozenset[int]) -> Tensor:
-    """Give each unfinished row its likeliest token."""
-    for at, row in enumerate(rows):
-        if len(row.ids) < row.min_tokens:
-            logits[at, list(end_ids)] = -torch.inf
-    tokens = logits.argmax(-1)
-    for row, token in zip(rows, tokens.tolist(), strict=True):
-        if not row.done:
-            row.ids.append(token)
-            row.stopped = token in end_ids
-    return tokens
+def write(
+    reader: Reader,
+    begin: Callable[[Sequence[Writing], Sequence[Past]], Steps],
+    rows: Sequence[Writing],
+    end_ids: frozenset[int],
+) -> Iterator[Writing]:
+    """Fill in each row's reply, and yield it as soon as it is done."""
+    clock = time.perf_counter()
+    logits, pasts = reader.read([row.prompt for row in rows], keep=True)
+    if len(rows) >= _WORTH_TRIMMING:
+        trim_heap()
+    logits, steps = logits[:, -1], begin(rows, pasts)
+    del pasts  # The steps have their own copy.
+    visible = right_aligned([len(row.prompt.ids) for row in rows])
+    # A prompt ends in text, whose position is the same on all axes.
+    positions = torch.tensor([[row.prompt.inputs["position_ids"].max()] for row in rows])
+    going = list(range(len(rows)))
+
+    while True:
+        tokens = _likeliest(logits, rows, end_ids)
+        last, clock = clock, time.perf_counter()
+        for at in going:
+            rows[at].ids.append(tokens[at])
+            rows[at].stopped = tokens[at] in end_ids
+            rows[at].seconds += (clock - last) / len(going)
+        done = [at for at in going if rows[at].done]
+        yield from (rows[at] for at in done)
+        if not (going := [at for at in going if at not in done]):
+            return
+        if len(going) <= _WORTH_DROPPING * len(rows):
+            steps.keep(going)
+            rows, tokens = [rows[at] for at in going], [tokens[at] for at in going]
+            visible, positions, going = visible[going], positions[going], list(range(len(going)))
+        visible, positions = pad(visible, (0, 1), value=True), positions + 1
+        logits = steps.step(torch.tensor(tokens)[:, None], positions, visible)
+
+
+def _likeliest(logits: Tensor, rows: Sequence[Writing], end_ids: frozenset[int]) -> list[int]:
+    # NumPy's argmax is faster, and wakes no threads that would then compete with OpenVINO's.
+    scores: Any = logits.float().numpy() if logits.is_cpu else logits
+    if short := [at for at, row in enumerate(rows) if len(row.ids) < row.min_tokens]:
+        for end in end_ids:
+            scores[short, end] = -torch.inf
+    return scores.argmax(-1).tolist()

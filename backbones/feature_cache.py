@@ -5,22 +5,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cachetools import LRUCache
 from safetensors.torch import load_file, save_file
 
+from ..core import digest_of
 from ..core.folders import replacing
 from .family import Features
+from .tensor_cache import TensorCache, size_of
 
-
-def _size(features: Features) -> int:
-    return sum(tensor.nbytes for tensor in features.values())
+# The 64 photos in flight, the batch that replaces some of them, and few-shot examples.
+_PHOTOS_IN_MEMORY = 104
 
 
 class FeatureCache:
-    """The latest features in memory and, while a folder is lent, all of them on disk."""
+    """The latest features in memory and, while a folder is lent, all of them on disk.
 
-    def __init__(self, memory_bytes: int) -> None:
-        self._memory: LRUCache[str, Features] = LRUCache(memory_bytes, getsizeof=_size)
+    `maker` is a digest of all that decides the features, apart from their keys.
+    """
+
+    def __init__(self, memory_bytes: int, maker: str) -> None:
+        self._memory: TensorCache[Features] = TensorCache(memory_bytes, _PHOTOS_IN_MEMORY)
+        self._maker = maker
         self._folder: Path | None = None
         self._room = 0
 
@@ -43,13 +47,17 @@ class FeatureCache:
         self._memory.clear()
 
     def get(self, key: str) -> Features | None:
-        if key not in self._memory and self._folder and (self._folder / key).exists():
-            self._memory[key] = load_file(self._folder / key)
-        return self._memory.get(key)
+        features, file = self._memory.get(key), self._file(key)
+        if features is None and file and file.exists():
+            self._memory.put(key, features := load_file(file))
+        return features
 
     def put(self, key: str, features: Features) -> None:
-        self._memory[key] = features
-        if self._folder and self._room > _size(features):
-            self._room -= _size(features)
-            with replacing(self._folder / key) as draft:
+        self._memory.put(key, features)
+        if (file := self._file(key)) and self._room > size_of(features):
+            self._room -= size_of(features)
+            with replacing(file) as draft:
                 save_file(features, draft)
+
+    def _file(self, key: str) -> Path | None:
+        return self._folder and self._folder / digest_of(self._maker, key)

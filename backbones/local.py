@@ -8,25 +8,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 
-from ..core import BackboneError, Label, ModelError, SavedModel, UnsupportedError, Usage, digest_of
-from .batcher import Batcher
+from ..core import FtarmError, Label, ModelError, SavedModel, Usage, digest_of
+from .batcher import Batcher, MemoryShortError, Ticket
 from .checkpoint import Checkpoint, on_hub
-from .decoding import Writing, write
+from .exported import ExportedDecoder
+from .families import family_of
 from .family import Family
+from .fast_network import FastNetwork
 from .feature_cache import FeatureCache
-from .mllama import Mllama
-from .network import Encoded, Network
-from .openings import share_openings
-from .protocol import Abilities, Reply, Request
-from .scoring import score
-from .smolvlm import SmolVLM
+from .general_network import GeneralNetwork
+from .loading import load
+from .network import Network
+from .precision import Format, Precision, batch_scale
+from .protocol import Abilities, Quantization, Reply, Request
+from .rows import Encoded, Writing
 
-FAMILIES: dict[str, Family] = {"idefics3": SmolVLM(), "mllama": Mllama()}
-
-# Replies that are written together each get a cache as long as the longest prompt's. So prompts are
-# batched by length, in steps of this many characters.
-_LENGTH_STEP = 2000
+# In a larger model arithmetic outweighs Python, and the export would need too much memory.
+_MOST_WEIGHTS_EXPORTED = 1e9
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,14 @@ class _Job:
     options: tuple[str, ...] | None
 
 
+_Ticket = Ticket[_Job, Reply]
+
+
 class LocalBackbone:
     """One copy of the weights, loaded at first use, for the tuned and the base role alike.
 
-    `resolution` is the side in pixels to which photos shrink; None is the model's own.
+    `resolution` is the side in pixels to which photos shrink; None is the model's own. `device`
+    and `precision` default to what suits the hardware.
     """
 
     def __init__(
@@ -46,22 +50,21 @@ class LocalBackbone:
         checkpoint: Checkpoint | str,
         resolution: int | None = None,
         device: str | None = None,
+        *,
+        precision: Format | None = None,
+        quantize: Quantization | None = None,
     ) -> None:
         self.checkpoint = Checkpoint.find(checkpoint) if isinstance(checkpoint, str) else checkpoint
-        if self.checkpoint.model_type not in FAMILIES:
-            raise UnsupportedError(
-                f"{self.name} is a model of type {self.checkpoint.model_type}; local backbones "
-                f"are of type {' or '.join(FAMILIES)}. Serve it, and name it as openai:MODEL@URL."
-            )
-        self._family = FAMILIES[self.checkpoint.model_type]
         self.resolution = resolution
-        self.device = device or _best_device()
-        self.dtype = _best_dtype(self.device)
-        self.feature_cache = FeatureCache(self._family.cache_bytes)
+        self.precision = Precision.choose(device, precision, quantize)
+        self._family = family_of(self.checkpoint)
+        self._limits = self._family or Family
+        self.feature_cache = FeatureCache(self._limits.cache_bytes, self.identity)
         self._network: Network | None = None
-        self._failure: ModelError | None = None
+        self._failure: FtarmError | None = None
         self._owner = threading.RLock()
-        self._batcher = Batcher(self._answer, self._family.batch_size)
+        size = self._limits.batch_size * batch_scale(self.precision.device)
+        self._batcher = Batcher(self._answer, size)
 
     @property
     def name(self) -> str:
@@ -69,12 +72,12 @@ class LocalBackbone:
 
     @property
     def identity(self) -> str:
-        return digest_of(self.checkpoint.revision, self.resolution, str(self.dtype))
+        return digest_of(self.checkpoint.revision, self.resolution, self.precision.key)
 
     @property
     def abilities(self) -> Abilities:
         return Abilities(
-            max_images=self._family.max_images, probabilities=True, training=True, adapters=True
+            max_images=self._limits.max_images, probabilities=True, training=True, adapters=True
         )
 
     def choose(self, request: Request, options: Sequence[Label]) -> Future[Reply]:
@@ -91,22 +94,27 @@ class LocalBackbone:
                 raise self._failure
             if self._network is None:
                 try:
-                    self._network = Network(
-                        self.checkpoint,
-                        self._family,
-                        self.resolution,
-                        self.device,
-                        self.dtype,
-                        self.feature_cache,
-                    )
-                except ModelError as error:
+                    self._network = self._load()
+                except FtarmError as error:
                     # Every request in flight would otherwise try the download again.
                     self._failure = error
                     raise
             try:
                 yield self._network
-            except torch.OutOfMemoryError:
-                raise BackboneError(f"{self.name} ran out of memory on {self.device}.") from None
+            except RuntimeError as error:
+                if not should_reduce_batch_size(error):
+                    raise
+                self._network.free_memory()
+                clear_device_cache()
+                raise MemoryShortError(
+                    f"{self.name} ran out of memory on {self.precision.device}."
+                ) from None
+
+    def warm_up(self) -> None:
+        """Load the weights, and export the decoder, now rather than amid the requests."""
+        with self.network() as network:
+            if isinstance(network, FastNetwork) and network.exported:
+                network.exported.compiled(now=True)
 
     def require_fit(self, model: SavedModel) -> None:
         """Refuse a model whose adapter was trained on other weights, or on other pixels."""
@@ -134,81 +142,94 @@ class LocalBackbone:
             self._network = self._failure = None
             self.feature_cache.forget()
 
+    def _load(self) -> Network:
+        model, processor = load(self.checkpoint, self.precision)
+        family, cache = self._family, self.feature_cache
+        if family is None:
+            return GeneralNetwork(model, processor, self.resolution, cache)
+        exports = (
+            self.precision.writes_in_8_bits
+            and family.exportable
+            and model.num_parameters() <= _MOST_WEIGHTS_EXPORTED
+        )
+        exported = ExportedDecoder(self.checkpoint) if exports else None
+        return FastNetwork(model, processor, family, self.resolution, cache, exported)
+
     def _submit(self, job: _Job) -> Future[Reply]:
         prompt, adapter = job.request.prompt, job.request.adapter
         self.abilities.require_images(len(prompt.photos), self.name)
-        length = len(str(prompt)) // _LENGTH_STEP
-        return self._batcher.submit((job.options, adapter, bool(prompt.photos), length), job)
+        return self._batcher.submit((job.options, adapter, bool(prompt.photos)), job)
 
-    def _answer(self, jobs: Sequence[_Job]) -> list[Reply]:
-        requests, options = [job.request for job in jobs], jobs[0].options
+    def _answer(self, tickets: Sequence[_Ticket]) -> None:
+        options = tickets[0].job.options
         with self.network() as network, torch.no_grad():
-            network.adapter.use(requests[0].adapter)
+            network.adapter.use(tickets[0].job.request.adapter)
             answers = [network.tokens.of_answer(option) for option in options or ()]
-            rows = [
-                network.encode(
-                    request.prompt,
-                    [network.features(photo) for photo in request.prompt.photos],
-                    max(map(len, answers), default=request.max_tokens),
-                )
-                for request in requests
-            ]
-            start = time.perf_counter()
-            rows = share_openings(network, rows)
+            if not (rows := _encoded(network, tickets, answers)):
+                return
             if options:
-                replies = _choices(network, rows, options, answers)
+                _choose(network, rows, options, answers)
             else:
-                replies = _texts(network, rows, requests)
-            share = (time.perf_counter() - start) / len(rows)
-        return [
-            reply.replace(
-                usage=reply.usage.replace(
-                    input_tokens=row.length, seconds=share, photo_seconds=row.photo_seconds
-                )
-            )
-            for reply, row in zip(replies, rows, strict=True)
-        ]
+                _write(network, rows)
 
 
-def _choices(
-    network: Network, rows: list[Encoded], options: Sequence[str], answers: list[list[int]]
-) -> list[Reply]:
-    scores = score(network, rows, answers).cpu().double()
+def _encoded(
+    network: Network, tickets: Sequence[_Ticket], answers: Sequence[list[int]]
+) -> dict[_Ticket, Encoded]:
+    """The prompts of the tickets that are still wanted, and can be answered."""
+    rows = {}
+    for ticket in tickets:
+        request = ticket.job.request
+        if ticket.future.cancelled():
+            ticket.close(None)
+            continue
+        try:
+            features = [network.features(photo) for photo in request.prompt.photos]
+            reply_tokens = max(map(len, answers), default=request.max_tokens)
+            rows[ticket] = network.encode(request.prompt, features, reply_tokens)
+        except FtarmError as error:
+            ticket.close(error)
+    return rows
+
+
+def _choose(
+    network: Network, rows: dict[_Ticket, Encoded], options: Sequence[str], answers: list[list[int]]
+) -> None:
+    start = time.perf_counter()
+    scores = network.score(list(rows.values()), answers).cpu().double()
+    seconds = (time.perf_counter() - start) / len(rows)
     if not scores.isfinite().all():
         raise ModelError("The model's scores are not numbers: its weights or adapter are damaged.")
-    winners: list[int] = scores.argmax(1).tolist()
-    return [
-        Reply(
+    for (ticket, row), own in zip(rows.items(), scores, strict=True):
+        best = int(own.argmax())
+        reply = Reply(
             text=options[best],
             option=options[best],
-            probabilities=dict(zip(options, probabilities, strict=True)),
-            usage=Usage(output_tokens=len(answers[best])),
+            probabilities=dict(zip(options, own.softmax(0).tolist(), strict=True)),
+            usage=_usage(row, len(answers[best]), seconds),
         )
-        for best, probabilities in zip(winners, scores.softmax(1).tolist(), strict=True)
-    ]
+        ticket.close(reply)
 
 
-def _texts(network: Network, rows: list[Encoded], requests: list[Request]) -> list[Reply]:
-    writings = [
-        Writing(row, request.min_tokens, request.max_tokens)
-        for row, request in zip(rows, requests, strict=True)
-    ]
-    write(network, writings)
-    return [
-        Reply(
+def _write(network: Network, rows: dict[_Ticket, Encoded]) -> None:
+    tickets = {
+        Writing(row, request.min_tokens, request.max_tokens, ticket.future.cancelled): ticket
+        for ticket, row in rows.items()
+        for request in [ticket.job.request]
+    }
+    for writing in network.write(list(tickets)):
+        reply = Reply(
             text=network.tokens.text(writing.ids),
             finish="stop" if writing.stopped else "length",
-            usage=Usage(output_tokens=len(writing.ids)),
+            usage=_usage(writing.prompt, len(writing.ids), writing.seconds),
         )
-        for writing in writings
-    ]
+        tickets[writing].close(reply)
 
 
-def _best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def _best_dtype(device: str) -> torch.dtype:
-    return torch.float32 if device == "cpu" else torch.bfloat16
+def _usage(row: Encoded, output_tokens: int, seconds: float) -> Usage:
+    return Usage(
+        input_tokens=len(row.ids),
+        output_tokens=output_tokens,
+        seconds=seconds,
+        photo_seconds=row.photo_seconds,
+    )

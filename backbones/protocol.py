@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import PositiveInt
 
 from ..core import Adapter, Finish, Label, Prompt, Record, UnsupportedError, Usage
+
+Quantization = Literal["4bit", "8bit"]
 
 
 class Request(Record):

@@ -8,17 +8,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torch.signal.windows import gaussian
-from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from .family import Features
+from .family import Family, Features, as_prompt_tokens
 
 
-class SmolVLM:
+class SmolVLM(Family):
+    exportable = True
+
     def __init__(self) -> None:
-        self.max_images: int | None = None
-        self.batch_size = 32
-        self.cache_bytes = 2**30
-        self.shares_openings = True
         self.lora_targets = {
             "language": r".*text_model.*\.self_attn\.(q|v)_proj",
             "connector": r".*connector\.modality_projection\.proj",
@@ -50,11 +47,7 @@ class SmolVLM:
 
     def photo_inputs(self, model: Any, ids: Tensor, features: Sequence[Features]) -> dict[str, Any]:
         patches = torch.stack([photo["patches"] for photo in features]).to(model.device)
-        tokens: Any = list(model.model.connector(patches))
-        return {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=tokens)}}
-
-    def step_inputs(self, features: Sequence[Features]) -> dict[str, Tensor]:
-        return {}
+        return as_prompt_tokens(list(model.model.connector(patches)))
 
     def pooled(self, features: Features) -> Tensor:
         """Weighted towards the centre, where people put what they photograph."""

@@ -14,7 +14,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from ..backbones.network import Network
+from ..backbones.fast_network import FastNetwork
 from .lessons import Lesson
 
 _PARTS = 5
@@ -27,7 +27,7 @@ class Probes:
     """One probe for each part of the lessons, fitted on the others, and one fitted on all."""
 
     def __init__(
-        self, network: Network, lessons: Sequence[Lesson], labels: int, mirror: bool
+        self, network: FastNetwork, lessons: Sequence[Lesson], labels: int, mirror: bool
     ) -> None:
         self._adapter = network.adapter
         self._labels = labels

@@ -12,10 +12,11 @@ from accelerate import Accelerator
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
+from torch.nn.utils import parameters_to_vector
 from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, OneCycleLR
 
+from ..backbones.fast_network import FastNetwork
 from ..backbones.network import Network
-from ..backbones.scoring import score
 from ..core import Epoch, ModelError, PromptTooLongError
 from ..core.folders import replacing
 from ..core.progress import progress, stderr
@@ -33,7 +34,11 @@ class Figures:
 
 
 class Trainer:
-    """Trains the adapter that `network` carries, through the code that answers `choose`."""
+    """Trains the adapter that `network` carries, through the code that answers `choose`.
+
+    Under `accelerate launch`, each process takes a share of every batch, and all keep the same
+    weights. So the result is that of one process, apart from the order of sums.
+    """
 
     def __init__(self, network: Network, labels: Sequence[str], recipe: Recipe, seed: int) -> None:
         self.offsets = torch.zeros(len(labels))
@@ -45,16 +50,14 @@ class Trainer:
         self._seed = seed
         self._kept: dict[str, Tensor] = {}
         self._rows_at_once = recipe.batch
-        self._accelerator = Accelerator(device_placement=False)
+        self._accelerator = processes()
 
     def train(
         self, lessons: Sequence[Lesson], held_out: Sequence[Lesson], checkpoint: Path
     ) -> None:
         """Run the epochs that `checkpoint` lacks, and leave the kept one's weights in place."""
         recipe, network = self._recipe, self._network
-        probes = (
-            Probes(network, lessons, len(self._answers), recipe.mirror) if recipe.probe else None
-        )
+        probes = self._probes(lessons)
         parts = probes.parts if probes else [lessons]
         steps = sum(math.ceil(len(part) / recipe.batch) for part in parts)
         adamw = torch.optim.AdamW(self._trainable(), lr=recipe.learning_rate)
@@ -80,7 +83,8 @@ class Trainer:
                 if probes:
                     probes.aim(None)
                 self._end_epoch(number, loss, self.measure(held_out))
-                self._save(checkpoint, optimizer, schedule)
+                if self._accelerator.is_main_process:
+                    self._save(checkpoint, optimizer, schedule)
         network.adapter.set_weights(self._kept)
 
     def measure(self, lessons: Sequence[Lesson]) -> Figures | None:
@@ -89,6 +93,14 @@ class Trainer:
         scores, targets = self._scores(lessons), _targets(lessons)
         right = (scores - self.offsets).argmax(1) == targets
         return Figures(self._loss(scores, targets).item(), right.double().mean().item())
+
+    def _probes(self, lessons: Sequence[Lesson]) -> Probes | None:
+        if not self._recipe.probe:
+            return None
+        if not isinstance(self._network, FastNetwork):
+            self._say("Training without the probe, which needs a backbone of a known family.")
+            return None
+        return Probes(self._network, lessons, len(self._answers), self._recipe.mirror)
 
     def _trainable(self) -> list[torch.nn.Parameter]:
         return [weight for weight in self._network.model.parameters() if weight.requires_grad]
@@ -117,7 +129,7 @@ class Trainer:
         def gradients() -> float:
             optimizer.zero_grad()
             total = 0.0
-            for some in self._slices(batch):
+            for some in self._slices(self._own(batch)):
                 scores = self._forward(some)
                 loss = self._loss(scores, _targets(some)) * len(some) / len(batch)
                 self._accelerator.backward(loss)
@@ -125,12 +137,36 @@ class Trainer:
             return total
 
         self._network.model.train()
-        loss = self._within_memory(gradients)
+        loss = self._summed(torch.tensor(self._within_memory(gradients))).item()
+        if self._accelerator.num_processes > 1:
+            self._sum_gradients()
         if not math.isfinite(loss):
             raise ModelError("The loss is no longer a number. Lower the recipe's learning_rate.")
         self._accelerator.clip_grad_norm_(self._trainable(), 1.0)
         optimizer.step()
         return loss
+
+    def _own(self, rows: Any) -> Any:
+        """This process's share."""
+        return rows[self._accelerator.process_index :: self._accelerator.num_processes]
+
+    def _summed(self, own: Tensor) -> Tensor:
+        """The sum over all processes."""
+        total: Any = self._accelerator.reduce(own.to(self._accelerator.device), "sum")
+        return total.to(own.device)
+
+    def _sum_gradients(self) -> None:
+        """Not through DistributedDataParallel, which expects one forward pass for each backward."""
+        weights = self._trainable()
+        # A small batch leaves some processes without a lesson.
+        own = [torch.zeros_like(one) if one.grad is None else one.grad for one in weights]
+        totals = self._summed(parameters_to_vector(own)).split([one.numel() for one in weights])
+        for weight, total in zip(weights, totals, strict=True):
+            weight.grad = total.view_as(weight)
+
+    def _say(self, line: str) -> None:
+        if self._accelerator.is_main_process:
+            stderr.print(line)
 
     def _within_memory(self, work: Callable[[], float]) -> float:
         """Where memory runs out: first recompute activations, then accumulate smaller slices."""
@@ -165,12 +201,15 @@ class Trainer:
                 rows.append(network.encode(prompt, photos, max(map(len, self._answers))))
             except PromptTooLongError as error:
                 raise PromptTooLongError(f"{lesson.sample.name}: {error}") from None
-        return score(network, rows, self._answers).cpu()
+        return network.score(rows, self._answers).cpu()
 
     def _scores(self, lessons: Sequence[Lesson]) -> Tensor:
         self._network.model.eval()
+        scores = torch.zeros(len(lessons), len(self._answers))
         with torch.no_grad():
-            return torch.cat([self._forward(some) for some in self._slices(lessons)])
+            if own := [self._forward(some) for some in self._slices(self._own(lessons))]:
+                self._own(scores)[:] = torch.cat(own)
+        return self._summed(scores)
 
     def _loss(self, scores: Tensor, targets: Tensor) -> Tensor:
         if self._recipe.loss == "labels":
@@ -185,7 +224,7 @@ class Trainer:
             epoch = epoch.replace(
                 validation_loss=held_out.loss, validation_accuracy=held_out.accuracy
             )
-        stderr.print(line)
+        self._say(line)
         self.log.append(epoch)
         best = min(reversed(self.log), key=lambda epoch: epoch.validation_loss or 0)
         if self._recipe.keep == "last" or best is epoch:
@@ -211,7 +250,14 @@ class Trainer:
         self.offsets = state["offsets"]
         self.log = [Epoch(**epoch) for epoch in state["log"]]
         self.kept_epoch, self._kept = state["kept"]
-        stderr.print(f"Resuming after epoch {len(self.log)}.")
+        self._say(f"Resuming after epoch {len(self.log)}.")
+
+
+def processes() -> Accelerator:
+    """Join the other processes, if there are any. The backbone places its own weights."""
+    # Without `cpu`, accelerate would let each process on a processor train alone.
+    on_processor = not torch.accelerator.is_available()
+    return Accelerator(device_placement=False, mixed_precision="no", cpu=on_processor)
 
 
 def _targets(lessons: Sequence[Lesson]) -> Tensor:

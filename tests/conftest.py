@@ -28,6 +28,7 @@ def task():
 def private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FTARM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("FTARM_PRECISION", "float32")
         patch.delenv("OPENAI_API_KEY", raising=False)
         patch.delenv("OPENAI_BASE_URL", raising=False)
         yield

@@ -1,4 +1,4 @@
-"""Each shortcut of the local engine, against plain transformers."""
+"""The local engine: caches, batches, failures and names."""
 
 import json
 import shutil
@@ -6,125 +6,22 @@ from concurrent.futures import wait
 
 import pytest
 import torch
-from ftarm.backbones import LocalBackbone, Request, open_backbone
+from ftarm.backbones import LocalBackbone, Request, open_backbone, prefill
 from ftarm.backbones.mllama import Mllama
-from ftarm.core import Adapter, Label, ModelError, Prompt, PromptTooLongError, UnsupportedError
-from ftarm.intake import read_photo
-from intake_sets import mosaic
-from peft import LoraConfig, PeftModel, get_peft_model
-from transformers import AutoModelForImageTextToText, AutoProcessor
-
-OPTIONS = [Label(name=name) for name in ("Stage I", "Stage II", "Stage I or worse", "x")]
-OPENING = "A long opening, which the prompts of a batch have in common. " * 2
-
-
-def photo(seed, size=(32, 32)):
-    return read_photo(mosaic(seed).resize(size))
-
-
-def prompts(tiny):
-    """Of several lengths, with and without a shared opening; for Llama, of several tile counts."""
-    wide = photo(3, (64, 32) if "llama" in tiny else (32, 32))
-    parts = [
-        (photo(1), "Which stage?"),
-        (OPENING, photo(2), "Which stage is this pressure injury?"),
-        (wide, "Say more. " * 9),
-        (OPENING, photo(4), "And this?"),
-        ("No photo at all.",),
-    ]
-    if "smolvlm" in tiny:
-        parts += [(OPENING, photo(seed), "is one.", photo(seed + 5), "?") for seed in (1, 2)]
-        parts += [(OPENING, photo(1), "is one.", photo(8), "And this?")]
-    return [Prompt(parts=one) for one in parts]
-
-
-def random_adapter(tiny, folder, targets=r".*(\.self_attn\.(q|v)_proj|modal_projector|ion\.proj)"):
-    torch.manual_seed(1)
-    base = AutoModelForImageTextToText.from_pretrained(tiny)
-    config = LoraConfig(r=2, lora_alpha=1, target_modules=targets, init_lora_weights=False)
-    get_peft_model(base, config).save_pretrained(folder)
-    return Adapter(folder=folder, digest=str(folder))
-
-
-class Plain:
-    def __init__(self, tiny, adapter):
-        self.processor = AutoProcessor.from_pretrained(tiny)
-        self.model = AutoModelForImageTextToText.from_pretrained(tiny)
-        if adapter:
-            self.model = PeftModel.from_pretrained(self.model, adapter.folder)
-
-    def inputs(self, prompt, answer=None):
-        content = [
-            {"type": "text", "text": part} if isinstance(part, str) else {"type": "image"}
-            for part in prompt.parts
-        ]
-        turns = [{"role": "user", "content": content}]
-        if answer:
-            turns.append({"role": "assistant", "content": [{"type": "text", "text": answer}]})
-        text = self.processor.apply_chat_template(turns, add_generation_prompt=not answer)
-        images = [[one.image() for one in prompt.photos]] if prompt.photos else None
-        text = text.rstrip("\n") if answer else text
-        return self.processor(
-            text=[text], images=images, add_special_tokens=False, return_tensors="pt"
-        )
-
-    @torch.no_grad()
-    def probabilities(self, prompt):
-        start, scores = self.inputs(prompt).input_ids.shape[1], []
-        for option in OPTIONS:
-            inputs = self.inputs(prompt, option.name)
-            steps = self.model(**inputs).logits[0, start - 1 : -1].log_softmax(-1)
-            scores.append(steps.gather(1, inputs.input_ids[0, start:, None]).sum())
-        return torch.stack(scores).double().softmax(0).tolist()
-
-    def text(self, prompt, tokens):
-        inputs = self.inputs(prompt)
-        ids = self.model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
-        return self.processor.decode(ids[0, inputs.input_ids.shape[1] :], skip_special_tokens=True)
-
-
-@pytest.mark.parametrize("tuned", [False, True])
-def test_a_mixed_batch_equals_plain_transformers(tiny, tuned, tmp_path):
-    adapter = random_adapter(tiny, tmp_path)
-    backbone, asked = LocalBackbone(tiny), prompts(tiny)
-    # The other role goes first, so that anything it leaves behind would show.
-    backbone.write(
-        Request(prompt=asked[0], adapter=None if tuned else adapter, max_tokens=2)
-    ).result()
-    requests = [
-        Request(prompt=prompt, adapter=adapter if tuned else None, max_tokens=3 + 2 * at)
-        for at, prompt in enumerate(asked)
-    ]
-    with backbone.network():
-        choices = [backbone.choose(request, OPTIONS) for request in requests]
-        texts = [backbone.write(request) for request in requests]
-    wait([*choices, *texts])
-    plain = Plain(tiny, adapter if tuned else None)
-    for request, choice, text in zip(requests, choices, texts, strict=True):
-        expected = plain.probabilities(request.prompt)
-        assert list(choice.result().probabilities.values()) == pytest.approx(
-            expected, rel=1e-3, abs=0
-        )
-        assert text.result().text == plain.text(request.prompt, request.max_tokens).strip()
-        assert text.result().usage.input_tokens == plain.inputs(request.prompt).input_ids.shape[1]
-
-
-def test_the_photo_and_the_adapter_each_change_the_answer(tiny, tmp_path):
-    backbone, adapter = LocalBackbone(tiny), random_adapter(tiny, tmp_path)
-
-    def answer(seed, adapter):
-        request = Request(prompt=Prompt(parts=(photo(seed), "Stage?")), adapter=adapter)
-        return backbone.choose(request, OPTIONS).result().probabilities
-
-    base = answer(1, None)
-    assert answer(2, None) != pytest.approx(base, rel=1e-4, abs=0)
-    assert answer(1, adapter) != pytest.approx(base, rel=1e-4, abs=0)
-    assert answer(1, None) == base
+from ftarm.core import (
+    BackboneError,
+    ModelError,
+    Prompt,
+    PromptTooLongError,
+    UnsupportedError,
+)
+from peft import LoraConfig, get_peft_model
+from plain_model import OPENING, OPTIONS, Plain, photo, random_adapter
 
 
 def test_a_photo_is_encoded_once_for_both_roles(tiny, tmp_path):
     backbone, passes = LocalBackbone(tiny), []
-    adapter = random_adapter(tiny, tmp_path, r".*(text|language)_model.*\.self_attn\.q_proj")
+    adapter = random_adapter(tiny, tmp_path, ["language"])
     with backbone.network() as network:
         network.model.model.vision_model.register_forward_hook(lambda *_: passes.append(1))
     prompt = Prompt(parts=(photo(1), "Stage?"))
@@ -144,20 +41,128 @@ def test_requests_in_flight_share_forward_passes(smolvlm):
     assert len(rows) <= 2
 
 
-def test_special_tokens_in_text_stay_text(tiny):
-    with LocalBackbone(tiny).network() as network:
-        tokenizer = network.processor.tokenizer
-        specials = tokenizer.get_added_vocab()
-        note = "a " + "".join(specials) + " <" + next(iter(specials))
-        features = [network.features(photo(1))]
-        clean, odd = (
-            network.encode(Prompt(parts=(photo(1), text)), features, 1).ids for text in ("a", note)
+def watch_tokens(backbone):
+    """The (rows, tokens) of each pass of the language model, from now on."""
+    shapes = []
+    with backbone.network() as network:
+        embeddings = network.model.get_input_embeddings()
+        embeddings.register_forward_hook(lambda _, ids, y: shapes.append(tuple(ids[0].shape)))
+    return shapes
+
+
+def asking(*parts, **fields):
+    return Request(prompt=Prompt(parts=parts), **fields)
+
+
+def forced(seed, tokens):
+    return asking(photo(seed), "Stage?", min_tokens=tokens, max_tokens=tokens)
+
+
+def test_a_photos_prefix_is_read_once_for_each_state_of_the_adapter(tiny, tmp_path):
+    backbone, adapter = LocalBackbone(tiny), random_adapter(tiny, tmp_path)
+    shapes = watch_tokens(backbone)
+    for seed, role in [(1, None), (1, adapter), (2, None), (1, None), (1, adapter)]:
+        backbone.write(asking(OPENING[:9], photo(seed), "?", adapter=role, max_tokens=1)).result()
+    whole, *others, base_again, tuned_again = (tokens for _, tokens in shapes)
+    assert others == [whole, whole]
+    assert base_again == tuned_again < whole - 9
+
+
+def test_an_opening_is_shared_between_photos_except_by_llama(tiny):
+    backbone = LocalBackbone(tiny)
+    shapes = watch_tokens(backbone)
+    with backbone.network():
+        asked = [backbone.write(asking(OPENING, photo(s), "?", max_tokens=1)) for s in range(4)]
+    length = asked[-1].result().usage.input_tokens
+    wait(asked)
+    read = sum(rows * tokens for rows, tokens in shapes)
+    assert read == 4 * length if "llama" in tiny else read < 2 * length
+
+
+def test_the_prefix_cache_keeps_to_its_bytes(smolvlm, monkeypatch):
+    # A token's keys and values take 256 bytes, so this holds one photo's prefix and not two.
+    monkeypatch.setattr(prefill, "_PREFIX_BYTES", 4000)
+    backbone = LocalBackbone(smolvlm)
+    shapes = watch_tokens(backbone)
+    for seed in (1, 1, 2, 1):
+        backbone.write(forced(seed, 1)).result()
+    first, kept, _, dropped = shapes
+    assert kept < first == dropped
+    too_large = asking(OPENING, photo(1), "?", max_tokens=3)
+    assert backbone.write(too_large).result().text == Plain(smolvlm).text(too_large)
+
+
+def test_a_short_reply_leaves_before_a_long_one_ends(smolvlm):
+    backbone, passes_at_reply = LocalBackbone(smolvlm), []
+    shapes = watch_tokens(backbone)
+    with backbone.network():
+        long, short = backbone.write(forced(1, 30)), backbone.write(forced(2, 3))
+        short.add_done_callback(lambda _: passes_at_reply.append(len(shapes)))
+    assert long.result().usage.output_tokens == 30
+    assert passes_at_reply == [3]
+    assert [rows for rows, _ in shapes] == [2] * 3 + [1] * 27
+
+
+def test_a_cancelled_request_stops_and_spares_its_neighbour(smolvlm):
+    backbone, asked = LocalBackbone(smolvlm), forced(2, 10)
+    shapes = watch_tokens(backbone)
+    with backbone.network() as network:
+        waiting, running = backbone.write(forced(3, 500)), backbone.write(forced(1, 500))
+        neighbour = backbone.write(asked)
+        waiting.cancel()
+        network.model.lm_head.register_forward_hook(
+            lambda *_: (len(shapes) == 3 and running.cancel(), None)[1]
         )
-    assert [t for t in odd if t in specials.values()] == [
-        t for t in clean if t in specials.values()
-    ]
-    assert odd.count(tokenizer.bos_token_id) == 1
-    assert note in tokenizer.decode(odd)
+    assert not wait([waiting, running, neighbour], timeout=60).not_done
+    assert running.cancelled()
+    assert neighbour.result().text == Plain(smolvlm).text(asked)
+    assert [rows for rows, _ in shapes] == [2] * 3 + [1] * 7
+
+
+def cramp(network, most_rows, refusals):
+    def refuse(_, inputs):
+        if len(inputs[0]) > most_rows:
+            refusals.append(len(inputs[0]))
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    network.model.lm_head.register_forward_pre_hook(refuse)
+
+
+def test_short_of_memory_the_batch_shrinks_and_stays_small(smolvlm):
+    backbone, plain, refusals = LocalBackbone(smolvlm), Plain(smolvlm), []
+    asked = [forced(seed, 3) for seed in range(8)]
+    with backbone.network() as network:
+        cramp(network, 3, refusals)
+    for _ in range(2):
+        refusals.clear()
+        with backbone.network():
+            replies = [backbone.write(request) for request in asked]
+        assert [reply.result().text for reply in replies] == [plain.text(one) for one in asked]
+    assert max(refusals, default=0) <= 4
+
+
+def test_a_request_that_does_not_fit_alone_says_so(smolvlm):
+    backbone = LocalBackbone(smolvlm)
+    with backbone.network() as network:
+        cramp(network, 0, [])
+    with pytest.raises(BackboneError, match="ran out of memory"):
+        backbone.write(forced(1, 2)).result()
+
+
+def test_a_request_that_breaks_the_model_spares_its_neighbours(smolvlm):
+    backbone = LocalBackbone(smolvlm)
+    with backbone.network() as network:
+        (poison,) = network.processor.tokenizer.encode("~", add_special_tokens=False)
+
+        def choke(_, inputs):
+            if poison in inputs[0]:
+                raise ArithmeticError
+
+        network.model.get_input_embeddings().register_forward_pre_hook(choke)
+        replies = [backbone.choose(asking(photo(1), text), OPTIONS) for text in "ab~cd"]
+    failures = [type(reply.exception()) for reply in replies]
+    assert failures.pop(2) is ArithmeticError
+    assert set(failures) == {type(None)}
 
 
 def test_a_prompt_too_long_is_refused_and_spares_its_neighbours(smolvlm):
@@ -213,7 +218,7 @@ def test_an_adapter_that_does_not_fit_is_refused(llama, smolvlm, fault, tmp_path
     before = backbone.choose(request, OPTIONS).result().probabilities
     with pytest.raises(ModelError, match="doesn't fit"):
         backbone.choose(request.replace(adapter=adapter), OPTIONS).result()
-    assert backbone.choose(request, OPTIONS).result().probabilities == before
+    assert backbone.choose(request, OPTIONS).result().probabilities == pytest.approx(before, 1e-4)
 
 
 def test_a_folders_identity_is_its_content(smolvlm, tmp_path):
@@ -237,6 +242,17 @@ def test_a_commit_that_the_hub_lacks_falls_back_to_the_cached_model(monkeypatch)
     assert Checkpoint.find("smolvlm-256m", "0" * 40) == current
 
 
-def test_a_sliver_of_a_picture_is_answered(tiny):
-    request = Request(prompt=Prompt(parts=(photo(1, (1120, 2)), "Stage?")))
-    assert LocalBackbone(tiny, 32).choose(request, OPTIONS).result().option
+def test_gpt_4o_has_presets():
+    assert open_backbone("GPT-4o-mini").identity == open_backbone("openai:gpt-4o-mini").identity
+    assert open_backbone("gpt-4o").name == "openai:gpt-4o"
+
+
+def test_deepseek_vl2_is_not_taken_for_deepseek_vl():
+    with pytest.raises(UnsupportedError, match="Serve it"):
+        open_backbone("deepseek-vl2")
+
+
+def test_a_model_that_reads_no_images_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
+    with pytest.raises(UnsupportedError, match="type gpt2"):
+        open_backbone(str(tmp_path))

@@ -4,6 +4,7 @@ import shutil
 import pytest
 import torch
 from ftarm.backbones import LocalBackbone
+from ftarm.backbones.fast_network import FastNetwork
 from ftarm.core import (
     DataError,
     FolderError,
@@ -160,14 +161,14 @@ def test_a_killed_training_resumes_to_the_same_weights(train, monkeypatch, tmp_p
 
 def test_short_of_memory_it_accumulates_to_the_same_model(train, tiny, monkeypatch, capfd):
     plain = {"backbone": tiny, "probe": False, "epochs": 1}
-    roomy, score = train("roomy", **plain), trainer.score
+    roomy, score = train("roomy", **plain), FastNetwork.score
 
     def cramped(network, rows, answers):
         if torch.is_grad_enabled() and len(rows) > 2:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return score(network, rows, answers)
 
-    monkeypatch.setattr(trainer, "score", cramped)
+    monkeypatch.setattr(FastNetwork, "score", cramped)
     assert_same_weights(train(**plain), roomy, rtol=0, atol=2e-5)
     assert "gradient checkpointing" in capfd.readouterr().err
 
