@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # The releases that the tests and figures are made with. `make setup TORCH=torch` takes the newest.
 TORCH ?= torch==2.14.1 torchvision==0.29.1
 
-.PHONY: run test setup
+.PHONY: run test bench setup
 
 run: $(INSTALLED)
 ifdef PHOTO
@@ -20,6 +20,12 @@ test: $(INSTALLED)
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# docs/speed.md says how to start llama.cpp.
+bench: $(INSTALLED)
+	$(if $(PEER_PORT),,$(error Give the port of a llama.cpp server: make bench PEER_PORT=8080))
+	@$(BIN)/python benchmarks/speed.py compare $(PEER_PORT) $(if $(COUNT),--count $(COUNT)) \
+		$(if $(PHOTOS),--photos "$(PHOTOS)")
 
 setup: $(INSTALLED)
 
