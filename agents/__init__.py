@@ -1,10 +1,29 @@
 """The nodes of our graphs. Each works alone in a graph of your own."""
 
 from .agent import Agent
+from .blend import Blend
 from .classifier import Classifier
-from .critic import Critic
-from .rationale import Rationale
+from .critic import Critic, GroundedCritic
+from .examiner import Examiner
+from .node import Node
+from .rationale import CheckedRationale, Rationale
 from .reasoner import Reasoner
+from .review import Review
 from .state import State
+from .weigher import Weigher
 
-__all__ = ["Agent", "Classifier", "Critic", "Rationale", "Reasoner", "State"]
+__all__ = [
+    "Agent",
+    "Blend",
+    "CheckedRationale",
+    "Classifier",
+    "Critic",
+    "Examiner",
+    "GroundedCritic",
+    "Node",
+    "Rationale",
+    "Reasoner",
+    "Review",
+    "State",
+    "Weigher",
+]

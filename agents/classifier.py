@@ -17,7 +17,8 @@ from ..core import (
     UnsupportedError,
 )
 from ..prompts import Prompts
-from .agent import Agent, Steps
+from .agent import Agent
+from .node import Steps
 from .state import State
 
 TUNED_TEMPLATE = "classify_tuned"

@@ -3,7 +3,8 @@
 from ..backbones import Backbone, Request
 from ..core import Task
 from ..prompts import Prompts
-from .agent import Agent, Steps, prose
+from .agent import Agent, prose
+from .node import Steps
 from .state import State
 
 

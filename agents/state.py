@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from ..core import Assessment, Call, Case, Round
+from ..core import Assessment, Call, Case, Evidence, Round
 
 
 class State(BaseModel, from_attributes=True):
@@ -11,6 +11,7 @@ class State(BaseModel, from_attributes=True):
     case: Case
     thoughts: dict[str, str] = {}
     """What each reasoning step wrote, by the step's name."""
+    evidence: Evidence | None = None
     rounds: tuple[Round, ...] = ()
     calls: tuple[Call, ...] = ()
     assessment: Assessment | None = None

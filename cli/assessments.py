@@ -3,16 +3,22 @@
 import re
 import shutil
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..core import Assessment, Critique, Round
 
+_CAUSES = {
+    "evidence": "the specialist's evidence",
+    "answer": "the answer in the note",
+    "critique": "the critic's feedback",
+}
+
 
 def as_line(photo: Path, assessment: Assessment) -> dict[str, Any]:
     fields = assessment.model_dump(mode="json", exclude={"calls"})
-    # No mode judges the need for review, and null says so.
-    return {"photo": str(photo), **fields, "rounds": fields["rounds"] or None, "needs_review": None}
+    return {"photo": str(photo), **fields, "rounds": fields["rounds"] or None}
 
 
 def as_text(photo: Path, assessment: Assessment) -> str:
@@ -20,10 +26,12 @@ def as_text(photo: Path, assessment: Assessment) -> str:
     if assessment.error:
         lines.append(_line("Error: ", assessment.error))
     else:
-        lines.append(_line("", _verdict(assessment.rounds[-1])))
+        lines.append(_line("", _verdict(assessment)))
+    lines += [_line("NEEDS REVIEW: ", flag.message) for flag in assessment.review_reasons or ()]
     if assessment.probabilities:
         shares = (f"{label} {share:.0%}" for label, share in assessment.probabilities.items())
         lines.append(_line("Probabilities: ", ", ".join(shares)))
+    lines += _limits(assessment)
     for step, thought in (assessment.thoughts or {}).items():
         lines += [_line(f"{step.capitalize()}: ", thought)] if thought else []
     if assessment.rationale:
@@ -39,7 +47,20 @@ def as_text(photo: Path, assessment: Assessment) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _verdict(draft: Round) -> str:
+def _limits(assessment: Assessment) -> Iterator[str]:
+    if others := (assessment.possible or ())[1:]:
+        yield _line("Not ruled out: ", ", ".join(others))
+    for finding in assessment.rounds[-1].findings if assessment.rounds else ():
+        yield _line("From the note: ", f"{finding.question} {'Yes' if finding.answer else 'No'}.")
+    if question := assessment.question:
+        notes = f'--note "{question.if_yes}" or --note "{question.if_no}"'
+        yield _line("Ask: ", f"{question.ask} Then add {notes}")
+    for change in (change for draft in assessment.rounds for change in draft.changes):
+        before = change.before or "no answer"
+        yield _line("Changed: ", f"from {before} to {change.after}, by {_CAUSES[change.by]}.")
+
+
+def _verdict(draft: Round | Assessment) -> str:
     if draft.label and draft.probabilities:
         return f"{draft.label}, confidence {draft.probabilities[draft.label]:.0%}"
     return draft.label or "no answer"

@@ -6,12 +6,21 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import BACKBONE_HELP, CRITIC_HELP, ROUNDS_HELP, TASK_HELP, PromptsOption, TraceOption
+from .options import (
+    BACKBONE_HELP,
+    CRITIC_HELP,
+    MODE_HELP,
+    ROUNDS_HELP,
+    TASK_HELP,
+    GuidelinesOption,
+    PromptsOption,
+    TraceOption,
+)
 
 
 def classify(
     photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
-    mode: Annotated[str, Option(help="zero-shot, few-shot, cot, arm, ft or ft-arm.")] = "ft-arm",
+    mode: Annotated[str | None, Option(help=f"{MODE_HELP} [default: the model's best]")] = None,
     model: Annotated[
         Path | None, Option(help="A folder from `ftarm finetune`. [default: the shipped model]")
     ] = None,
@@ -23,6 +32,7 @@ def classify(
     location: Annotated[str | None, Option(help="Where on the body.")] = None,
     examples: Annotated[str | None, Option(help="A labelled set, for few-shot.")] = None,
     prompts: PromptsOption = None,
+    guidelines: GuidelinesOption = None,
     no_rationale: Annotated[bool, Option("--no-rationale", help="Write no rationale.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one line of JSON a photo.")] = False,
     trace: TraceOption = False,
@@ -45,6 +55,7 @@ def classify(
         rationale=not no_rationale,
         examples=examples,
         prompts=prompts,
+        guidelines=guidelines,
     )
     failed = False
     with progress("Assessing", len(files)) as advance:

@@ -11,9 +11,11 @@ from .label_map import LabelMapOption, parse_label_map
 from .options import (
     BACKBONE_HELP,
     CRITIC_HELP,
+    MODE_HELP,
     RECIPE_HELP,
     ROUNDS_HELP,
     TASK_HELP,
+    GuidelinesOption,
     PromptsOption,
     TraceOption,
 )
@@ -28,12 +30,15 @@ def evaluate(
     sweep: Annotated[
         str | None, Option(help="table-7, or a YAML file of these options. Flags win over it.")
     ] = None,
-    modes: Annotated[str | None, Option(help="With commas between. [default: all six]")] = None,
+    modes: Annotated[
+        str | None, Option(help=f"With commas between. {MODE_HELP} [default: the paper's]")
+    ] = None,
     backbones: Annotated[str | None, Option(help=f"With commas between. {BACKBONE_HELP}")] = None,
     critic: Annotated[str | None, Option(help=CRITIC_HELP)] = None,
     task: Annotated[str | None, Option(help=TASK_HELP)] = None,
     recipe: Annotated[str | None, Option(help=RECIPE_HELP)] = None,
     prompts: PromptsOption = None,
+    guidelines: GuidelinesOption = None,
     model: Annotated[
         str | None, Option(help="Score this model's folder, or `shipped`, and train nothing.")
     ] = None,
@@ -72,6 +77,7 @@ def evaluate(
         task=task,
         recipe=recipe,
         prompts=prompts and str(prompts),
+        guidelines=guidelines and str(guidelines),
         model=model,
         test=test,
         rounds=rounds,

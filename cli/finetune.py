@@ -14,7 +14,7 @@ def finetune(
     out: Annotated[Path, Option(help="The model's folder.")],
     backbone: Annotated[str, Option(help=BACKBONE_HELP)] = "smolvlm-500m",
     task: Annotated[str, Option(help=TASK_HELP)] = "pressure-stages",
-    mode: Annotated[str, Option(help="The mode to train for.")] = "ft-arm",
+    mode: Annotated[str, Option(help="grounded, specialist, ft or ft-arm.")] = "grounded",
     recipe: Annotated[str, Option(help=RECIPE_HELP)] = "default",
     prompts: PromptsOption = None,
     label_map: LabelMapOption = None,
@@ -23,10 +23,10 @@ def finetune(
     ] = False,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
 ) -> None:
-    """Train a LoRA adapter. Run it again to resume."""
+    """Train a LoRA adapter, a specialist, or both. Run it again to resume."""
     from ..finetune import fit
 
-    fit(
+    model = fit(
         data,
         out,
         mode=mode,
@@ -38,4 +38,4 @@ def finetune(
         seed=seed,
         plain_folds=plain_folds,
     )
-    print(f"The model is in {out}, with its loss curves in loss.png.")
+    print(f"The model is in {out}{', with its loss curves in loss.png' if model.tuned else ''}.")

@@ -9,6 +9,7 @@ BACKBONE_HELP = (
     "A short name (smolvlm-256m, smolvlm-500m, llama-3.2-11b, llama-3.2-90b), a hub id, a folder, "
     "or openai:MODEL[@URL]."
 )
+MODE_HELP = "grounded, specialist, or the paper's: zero-shot, few-shot, cot, arm, ft, ft-arm."
 TASK_HELP = "A built-in task, or a task's YAML file."
 RECIPE_HELP = "default, paper, or a YAML file."
 ROUNDS_HELP = "The most critiques a photo."
@@ -16,6 +17,9 @@ CRITIC_HELP = "Another backbone for the critic."
 
 PromptsOption = Annotated[
     Path | None, Option(help="A folder of templates that override the built-in ones.")
+]
+GuidelinesOption = Annotated[
+    Path | None, Option(help="A folder with a text file for each label, for the grounded critic.")
 ]
 TraceOption = Annotated[
     bool, Option("--trace", help="Send every step, photos and notes included, to LangSmith.")

@@ -1,7 +1,7 @@
 """The records that cross package borders, the saved-model format, and errors."""
 
-from .assessment import Assessment, Call, Critique, Finish, Round, Usage
-from .case import Case, Example, Photo, Prompt
+from .assessment import Assessment, Call, Change, Critique, Finding, Finish, Offer, Round, Usage
+from .case import Case, Example, Photo, Picture, Prompt
 from .errors import (
     BackboneError,
     DataError,
@@ -14,6 +14,7 @@ from .errors import (
     TransportError,
     UnsupportedError,
 )
+from .evidence import Evidence, Flag, Neighbour, Opinion
 from .label import Label
 from .record import Record, digest_of, digest_of_files
 from .saved_model import Adapter, Epoch, Manifest, SavedModel
@@ -25,18 +26,26 @@ __all__ = [
     "BackboneError",
     "Call",
     "Case",
+    "Change",
     "Critique",
     "DataError",
     "Epoch",
+    "Evidence",
     "Example",
+    "Finding",
     "Finish",
+    "Flag",
     "FolderError",
     "FtarmError",
     "Label",
     "Manifest",
     "ModelError",
+    "Neighbour",
+    "Offer",
+    "Opinion",
     "Photo",
     "PhotoError",
+    "Picture",
     "Prompt",
     "PromptTooLongError",
     "Record",

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from .evidence import Evidence, Flag, Opinion
 from .record import Record
 
 Finish = Literal["stop", "length", "refusal"]
@@ -39,6 +40,29 @@ class Critique(Record):
     failure: str | None = None
 
 
+class Change(Record):
+    """One step that moved the answer."""
+
+    by: Literal["evidence", "answer", "critique"]
+    before: str | None
+    after: str
+
+
+class Finding(Record):
+    """A bedside question, and the answer that the note gives to it."""
+
+    question: str
+    answer: bool
+
+
+class Offer(Record):
+    """A bedside question to ask, and the note to send back for each answer."""
+
+    ask: str
+    if_yes: str
+    if_no: str
+
+
 class Round(Record):
     """One draft, and its critique if it got one."""
 
@@ -48,6 +72,10 @@ class Round(Record):
     critique: Critique | None = None
     failure: str | None = None
     """Why the draft lacks its label, its reasoning or its rationale."""
+    unaided: Opinion | None = None
+    """Where the draft is weighed with evidence: what the classifier itself said."""
+    findings: tuple[Finding, ...] = ()
+    changes: tuple[Change, ...] = ()
 
 
 class Assessment(Record):
@@ -55,15 +83,22 @@ class Assessment(Record):
 
     label: str | None
     probabilities: dict[str, float] | None = None
+    needs_review: bool | None = None
+    """None in a mode that doesn't judge it."""
+    review_reasons: tuple[Flag, ...] | None = None
+    possible: tuple[str, ...] | None = None
+    """The labels that can't be ruled out, likeliest first."""
+    question: Offer | None = None
     rationale: str | None = None
     accepted: bool | None = None
     """Whether the critic accepted the last draft; None where it gave no verdict on it."""
     thoughts: dict[str, str] | None = None
     """What each reasoning step wrote, in a mode that has them."""
+    evidence: Evidence | None = None
     rounds: tuple[Round, ...] = ()
     calls: tuple[Call, ...] = ()
     error: str | None = None
-    """Why there is no label."""
+    """Why there is no label, unless it is that the photo shows something else."""
 
     @property
     def confidence(self) -> float | None:
@@ -73,4 +108,5 @@ class Assessment(Record):
     def seconds(self) -> float:
         """Model time, with the photo's encoding counted once."""
         encoding = max((call.usage.photo_seconds for call in self.calls), default=0.0)
+        encoding += self.evidence.seconds if self.evidence else 0.0
         return encoding + sum(call.usage.seconds for call in self.calls)

@@ -1,11 +1,21 @@
 """What goes into a graph."""
 
 import io
+from typing import Protocol
 
 from PIL import Image
 from pydantic import ConfigDict, Field
 
 from .record import Record
+
+
+class Picture(Protocol):
+    """A `Photo`, or anything else that can produce its pixels when they are needed."""
+
+    @property
+    def digest(self) -> str: ...
+
+    def image(self) -> Image.Image: ...
 
 
 class Photo(Record):

@@ -9,8 +9,8 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from .errors import FolderError
-from .saved_model import FINGERPRINTS
 
+FINGERPRINTS = "fingerprints.safetensors"
 _MARK = ".ftarm-"
 _LOCK = ".lock"
 _CLUTTER = {".DS_Store", "Thumbs.db"}
@@ -50,9 +50,14 @@ def claim_folder(folder: Path, kind: str) -> Iterator[Path]:
         yield folder
 
 
+def is_claimed(folder: Path, kind: str) -> bool:
+    """Whether a job has begun in `folder`, and not released it."""
+    return _mark(folder, kind).exists()
+
+
 def release_folder(folder: Path, kind: str) -> bool:
     """Make a finished job's folder one that no job can claim. Says whether it was claimed."""
-    if claimed := _mark(folder, kind).exists():
+    if claimed := is_claimed(folder, kind):
         (folder / _LOCK).unlink(missing_ok=True)
         _mark(folder, kind).unlink(missing_ok=True)
     return claimed

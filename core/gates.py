@@ -21,6 +21,8 @@ class Subject(Record):
     instead: tuple[str, ...] = Field(min_length=1)
     """Captions of what people send by mistake."""
     message: str
+    doubt: str
+    """The message for a photo that may show something else, and still gets a label."""
 
 
 class Watched(Label):
@@ -46,3 +48,8 @@ class Gates(Record):
     sharpness: Retake | None = None
     subject: Subject | None = None
     watch: tuple[Watched, ...] = ()
+
+    @property
+    def captions(self) -> tuple[str, ...]:
+        subject = (*self.subject.shows, *self.subject.instead) if self.subject else ()
+        return (*subject, *(caption for one in self.watch for caption in one.looks))

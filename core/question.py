@@ -1,5 +1,6 @@
 """What a person at the bedside can find out, and a photo can't show."""
 
+import math
 import re
 from typing import Annotated
 
@@ -25,7 +26,8 @@ class Answer(Record):
     note: str
     """The wording to suggest: `Bone is felt.`"""
     cues: tuple[Pattern, ...] = ()
-    """Regular expressions that say the same. Negated, one stands for the other answer."""
+    """Regular expressions that say the same. Negated, one stands for the other answer, unless it
+    is in a group named `one_way`."""
     odds: dict[str, PositiveFloat] = Field(default_factory=dict)
     """The factor by which this answer changes each label's odds."""
     flag: str | None = None
@@ -36,7 +38,12 @@ class Question(Record):
     """One question that tells labels apart."""
 
     ask: str
-    between: tuple[str, ...] = Field(min_length=1)
-    """It is offered where these labels are the likeliest."""
+    confirms: str | None = None
+    """A label for which it is offered even where no other is in doubt."""
     if_yes: Answer
     if_no: Answer
+
+    def parts(self, first: str, second: str) -> float:
+        """How far its two answers move these labels apart."""
+        odds = (self.if_yes.odds, self.if_no.odds)
+        return sum(abs(math.log(one.get(first, 1) / one.get(second, 1))) for one in odds)

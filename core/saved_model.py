@@ -2,9 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from .errors import ModelError
+from .folders import write_text
 from .record import Record, digest_of_files
 from .task import Task
 
@@ -14,7 +15,7 @@ TASK = "task.json"
 PROMPTS = "prompts"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
-FINGERPRINTS = "fingerprints.safetensors"
+SPECIALIST = "specialist"
 
 
 class Epoch(Record):
@@ -26,12 +27,60 @@ class Epoch(Record):
     validation_accuracy: float | None = None
 
 
-class Manifest(Record):
-    """All that must be the same when a model is used as when it was trained."""
+class ManifestHead(Record):
+    """What the manifests of an adapter and of a specialist both begin with."""
 
     format_version: int = FORMAT_VERSION
     task: str
     labels: tuple[str, ...]
+
+    def require_task(self, task: Task, folder: Path) -> None:
+        """Refuse a task other than the one that was learnt."""
+        if (task.name, task.label_names) != (self.task, self.labels):
+            raise ModelError(
+                f"The model in {folder} was trained for the task {self.task} "
+                f"({', '.join(self.labels)}), not for {task.name} "
+                f"({', '.join(task.label_names)}). Train one with `ftarm finetune`."
+            )
+
+
+AnyManifest = TypeVar("AnyManifest", bound=ManifestHead)
+
+
+def read_manifest(folder: Path, kind: type[AnyManifest]) -> tuple[AnyManifest, Task]:
+    if not (folder / MANIFEST).is_file():
+        raise ModelError(
+            f"{folder} is not a finished model: it has no {MANIFEST}. "
+            "`ftarm finetune` makes one, and continues one that was interrupted."
+        )
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        if (version := fields["format_version"]) != FORMAT_VERSION:
+            raise ModelError(
+                f"{folder} has model format {version}, and this ftarm reads format "
+                f"{FORMAT_VERSION}. Upgrade ftarm."
+            )
+        manifest = kind.checked(fields, folder / MANIFEST)
+        task = Task.checked(json.loads((folder / TASK).read_bytes()), folder / TASK)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise damaged(folder, error) from None
+    manifest.require_task(task, folder)
+    return manifest, task
+
+
+def write_manifest(folder: Path, manifest: ManifestHead, task: Task) -> None:
+    """Call it last: a folder without a manifest is not a model."""
+    write_text(folder / TASK, task.model_dump_json(indent=2) + "\n")
+    write_text(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+
+
+def damaged(folder: Path, cause: Exception) -> ModelError:
+    return ModelError(f"The model in {folder} is damaged: {cause}")
+
+
+class Manifest(ManifestHead):
+    """All that must be the same when an adapter is used as when it was trained."""
+
     backbone: str
     """A hub id, or a folder."""
     revision: str
@@ -50,6 +99,8 @@ class Manifest(Record):
     kept_epoch: int
     revision_accuracy: float | None
     """Validation accuracy under the revision prompt, which training never shows."""
+    held_out: dict[str, tuple[float, ...]] = {}  # noqa: RUF012
+    """The labels' probabilities for each validation photo, by its digest."""
 
 
 class Adapter(Record):
@@ -75,42 +126,17 @@ class SavedModel(Record):
     @classmethod
     def open(cls, folder: str | Path) -> Self:
         folder = Path(folder).absolute()
-        if not cls.is_in(folder):
-            raise ModelError(
-                f"{folder} is not a finished model: it has no {MANIFEST}. "
-                "`ftarm finetune` makes one, and continues one that was interrupted."
-            )
+        manifest, task = read_manifest(folder, Manifest)
         try:
-            fields = json.loads((folder / MANIFEST).read_bytes())
-            if (version := fields["format_version"]) != FORMAT_VERSION:
-                raise ModelError(
-                    f"{folder} has model format {version}, and this ftarm reads format "
-                    f"{FORMAT_VERSION}. Upgrade ftarm."
-                )
-            manifest = Manifest.checked(fields, folder / MANIFEST)
-            task = Task.checked(json.loads((folder / TASK).read_bytes()), folder / TASK)
             digest = digest_of_files(folder / ADAPTER_CONFIG, folder / ADAPTER_WEIGHTS)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ModelError(f"The model in {folder} is damaged: {error}") from None
-        model = cls(
-            folder=folder,
-            manifest=manifest,
-            task=task,
-            adapter=Adapter(folder=folder, digest=digest),
-        )
-        model.require_task(task)
-        return model
+        except OSError as error:
+            raise damaged(folder, error) from None
+        adapter = Adapter(folder=folder, digest=digest)
+        return cls(folder=folder, manifest=manifest, task=task, adapter=adapter)
 
     @property
     def prompts_folder(self) -> Path:
         return self.folder / PROMPTS
 
     def require_task(self, task: Task) -> None:
-        """Refuse a task other than the one that the adapter learnt."""
-        manifest = self.manifest
-        if (task.name, task.label_names) != (manifest.task, manifest.labels):
-            raise ModelError(
-                f"The model in {self.folder} was trained for the task {manifest.task} "
-                f"({', '.join(manifest.labels)}), not for {task.name} "
-                f"({', '.join(task.label_names)}). Train one with `ftarm finetune`."
-            )
+        self.manifest.require_task(task, self.folder)

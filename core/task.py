@@ -44,7 +44,11 @@ class Task(Record):
     @model_validator(mode="after")
     def _questions_name_labels(self) -> Self:
         for question in self.questions:
-            named = {*question.between, *question.if_yes.odds, *question.if_no.odds}
+            named = {
+                *filter(None, [question.confirms]),
+                *question.if_yes.odds,
+                *question.if_no.odds,
+            }
             if unknown := named - {label.name for label in self.categories}:
                 raise ValueError(f"the question {question.ask!r} names {min(unknown)}, no label")
         return self
@@ -54,6 +58,10 @@ class Task(Record):
         """The labels, and then what the gates watch for besides them."""
         others = (one for one in self.gates.watch if one.name not in self.label_names)
         return (*self.labels, *others)
+
+    def with_categories(self) -> Self:
+        """The task whose labels are all of its categories, for reading a set that has them."""
+        return self.replace(labels=self.categories)
 
     @property
     def label_names(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from uuid import uuid4
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..core import FolderError, Photo
+from ..core import FolderError, Picture
 from ..core.progress import progress
 from .protocol import Encoder, Features
 
@@ -31,10 +31,20 @@ def cache_folder(name: str) -> Path:
 
 
 def cached_features(
-    encoders: Sequence[Encoder], digests: Sequence[str], read: Callable[[str], Photo]
+    encoders: Sequence[Encoder], digests: Sequence[str], read: Callable[[str], Picture]
 ) -> list[Features]:
     """Each encoder's features for these digests. `read` gives a photo that the cache lacks."""
-    stores = [_Store(encoder) for encoder in encoders]
+    return [store.get(digests) for store in fill_stores(encoders, digests, read)]
+
+
+def fill_stores(
+    encoders: Sequence[Encoder],
+    digests: Sequence[str],
+    read: Callable[[str], Picture],
+    folder: Path | None = None,
+) -> list["FeatureStore"]:
+    """Encode what each encoder's store lacks. The stores are in `folder`, or in ftarm's cache."""
+    stores = [FeatureStore(encoder, folder) for encoder in encoders]
     missing = sorted({digest for store in stores for digest in store.lacking(digests)})
     with progress("Encoding photos", len(missing)) as advance:
         for start in range(0, len(missing), _BATCH):
@@ -42,22 +52,24 @@ def cached_features(
             for store in stores:
                 store.add([photos[digest] for digest in store.lacking(photos)])
             advance(len(photos))
-    return [store.get(digests) for store in stores]
+    return stores
 
 
-class _Store:
+class FeatureStore:
     """One encoder's features, a file a photo, so that processes can share them without a lock."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, within: Path | None) -> None:
         self._encoder = encoder
-        self._folder = cache_folder(f"features-{encoder.key[:16]}")
+        name = f"features-{encoder.key[:16]}"
+        self._folder = within / name if within else cache_folder(name)
+        self._folder.mkdir(parents=True, exist_ok=True)
 
     def lacking(self, digests: Iterable[str]) -> list[str]:
         size = self._encoder.width * _STORED.itemsize
         files = (self._folder / digest for digest in digests)
         return [file.name for file in files if not file.is_file() or file.stat().st_size != size]
 
-    def add(self, photos: Sequence[Photo]) -> None:
+    def add(self, photos: Sequence[Picture]) -> None:
         if photos:
             for photo, row in zip(photos, self._encoder.encode(photos), strict=True):
                 # Waiting for the disk, as `replacing` does, would cost a minute in 10,000 photos.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from ..core import ModelError, Photo, digest_of
+from ..core import ModelError, Picture, digest_of
 from .protocol import Features
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Dino:
     width = 384
     key = digest_of(id, revision, _SIDE, "whole photo", "class token")
 
-    def encode(self, photos: Sequence[Photo]) -> Features:
+    def encode(self, photos: Sequence[Picture]) -> Features:
         import torch
 
         pixels = torch.from_numpy(np.stack([_pixels(photo.image()) for photo in photos]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from ..core import Photo, digest_of
+from ..core import Picture, digest_of
 from .protocol import Features
 
 _SIDE = 32
@@ -19,7 +19,7 @@ class PerceptualHash:
     width = _WAVES**2
     key = digest_of("signs of the cosine transform", _SIDE, _WAVES)
 
-    def encode(self, photos: Sequence[Photo]) -> Features:
+    def encode(self, photos: Sequence[Picture]) -> Features:
         size, filter_ = (_SIDE, _SIDE), Image.Resampling.LANCZOS
         grey = np.stack([np.asarray(p.image().convert("L").resize(size, filter_)) for p in photos])
         signs = np.where(_COSINES @ grey @ _COSINES.T < 0, -1, 1)

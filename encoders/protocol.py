@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import Photo
+from ..core import Picture
 
 Features = NDArray[np.float16]
 """One row a photo: (photos, width)."""
@@ -23,4 +23,4 @@ class Encoder(Protocol):
     @property
     def width(self) -> int: ...
 
-    def encode(self, photos: Sequence[Photo]) -> Features: ...
+    def encode(self, photos: Sequence[Picture]) -> Features: ...

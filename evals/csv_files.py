@@ -24,7 +24,7 @@ def write_predictions_csv(file: Path, run: Run, predictions: Sequence[Prediction
     labels = run.task.label_names
     columns = sorted({column for prediction in predictions for column in prediction.columns})
     fields = ["mode", "backbone", "fold", "photo", "group", "truth", "label", "confidence"]
-    fields += ["seen_in_training", "accepted", "seconds", "rationale", "error"]
+    fields += ["needs_review", "seen_in_training", "accepted", "seconds", "rationale", "error"]
     header = [*fields, "right", "first_label", "critiques"]
     header += [f"p:{label}" for label in labels] + [f"column:{column}" for column in columns]
     lines = (
@@ -65,6 +65,7 @@ def _figures(row: RowMetrics, task: Task) -> dict[str, object]:
     for name in ("fixed", "broke"):
         counts = [getattr(each, name) for each in row.reflection]
         figures[f"reflection_{name}"] = sum(counts) if counts else None
+    figures |= _fields(row.review, "unflagged unflagged_accuracy")
     figures |= _fields(
         row, "seconds_per_photo input_tokens_per_photo output_tokens_per_photo parameters"
     )

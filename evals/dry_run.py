@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core import Record, SavedModel
-from ..graphs import Graph
+from ..graphs import Graph, Model
 from ..intake import Sample
 from .plan import Cell, Plan
 from .replies import NotStoredError, ReplyStore, StoredBackbone
@@ -44,23 +44,23 @@ def _estimate(
     done, already = folder.of(cell.row), len(counted)
     stored: list[int] = []
     for split in plan.folds.splits:
-        missing = [sample for sample in split.held_out if sample.name not in done]
-        model = plan.model
-        if plan.trains(cell.mode):
-            _, place = plan.training(cell, split)
-            if not SavedModel.is_in(place):
-                counted.add(place)
-                stored += [0] * len(missing)
-                continue
-            model = SavedModel.open(place)
-        graph = plan.graph(cell, split, model, lambda one: StoredBackbone(one, replies, True))
+        missing = [one for one in plan.of(cell.mode, split.held_out) if one.name not in done]
+        places = list(plan.trainings(cell, split))
+        counted.update(untrained := [place for place in places if not SavedModel.is_in(place)])
+        # To replay a case that a specialist sees first would be to run its encoders.
+        if untrained or cell.mode.needs_specialist:
+            stored += [0] * len(missing)
+            continue
+        model = plan.model or Model.of(map(SavedModel.open, places))
+        parts = plan.parts(cell, split, model, lambda one: StoredBackbone(one, replies, True))
+        graph = cell.mode.build(parts)
         replayed = (_stored_calls(graph, one) if folder.run.rows else 0 for one in missing)
         stored += [calls for calls in replayed if calls is not None]
     fewest, most = cell.mode.calls(plan.sweep.rounds, plan.sweep.rationale)
     return row.replace(
         trainings=len(counted) - already,
         photos=len(stored),
-        fewest_calls=sum(max(1, fewest - calls) for calls in stored),
+        fewest_calls=sum(max(min(1, fewest), fewest - calls) for calls in stored),
         most_calls=sum(most - calls for calls in stored),
     )
 

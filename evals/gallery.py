@@ -56,6 +56,7 @@ def _answer(prediction: Prediction, row: int) -> dict[str, Any]:
         confidence=prediction.confidence and round(prediction.confidence, 3),
         rationale=prediction.rationale,
         error=prediction.error or (last and last.failure),
+        flags=[flag.message for flag in prediction.review_reasons or ()] or None,
         seen=prediction.seen_in_training or None,
         changed=changed_by_reflection(prediction) or None,
         drafts=[_draft(draft) for draft in prediction.rounds] if reflected else None,

@@ -94,6 +94,40 @@ class ReflectionRound(Record):
     tokens: int
 
 
+class WatchedMetrics(Record):
+    """The photos of one category that a gate watches for."""
+
+    category: str
+    n: int
+    flagged: int
+    unflagged_as: dict[str, int]
+    """The labels that the others got."""
+
+
+class Step(Record):
+    """An answer from some of a mode's parts, and what the whole mode fixed and broke of it."""
+
+    name: str
+    accuracy: float
+    fixed: int
+    broke: int
+
+
+class ReviewMetrics(Record):
+    """Shares are of the row's photos."""
+
+    unflagged: float
+    unflagged_accuracy: float | None
+    refused: int
+    reasons: dict[str, int]
+    truth_possible: float | None
+    """How often the true label is among those that are not ruled out."""
+    critiqued: float | None
+    with_rationale: float | None
+    watched: tuple[WatchedMetrics, ...]
+    steps: tuple[Step, ...]
+
+
 class Comparison(Record):
     """A row against the row named here, on the `n` photos that both answered."""
 
@@ -129,6 +163,7 @@ class RowMetrics(Score):
     order: OrderMetrics | None = None
     probabilities: ProbabilityMetrics | None = None
     reflection: tuple[ReflectionRound, ...] = ()
+    review: ReviewMetrics | None = None
     seconds_per_photo: float | None = None
     input_tokens_per_photo: float | None = None
     output_tokens_per_photo: float | None = None

@@ -14,6 +14,7 @@ from .metric_records import FoldScore, LabelMetrics, OrderMetrics, RowMetrics, S
 from .probability_metrics import probability_metrics
 from .records import Prediction, Row, Run
 from .reflection_metrics import reflection_rounds
+from .review_metrics import review_metrics
 from .scores import label_numbers, score
 
 Key = TypeVar("Key", bound=Hashable)
@@ -22,14 +23,20 @@ Key = TypeVar("Key", bound=Hashable)
 def measure(run: Run, predictions: Sequence[Prediction]) -> list[RowMetrics]:
     """The figures of each of `run.rows`, in their order."""
     by_row = _split(predictions, lambda prediction: (prediction.mode, prediction.backbone))
-    owned = [[] if row.unavailable else by_row[row.mode, row.backbone] for row in run.rows]
+    made = [[] if row.unavailable else by_row[row.mode, row.backbone] for row in run.rows]
+    labels = run.task.label_names
+    owned = [[each for each in own if each.truth in labels] for own in made]
+    watched = [[each for each in own if each.truth not in labels] for own in made]
+    rows = zip(run.rows, owned, watched, compare(run.rows, owned), strict=True)
     return [
-        _measure_row(run, row, own).replace(comparisons=comparisons)
-        for row, own, comparisons in zip(run.rows, owned, compare(run.rows, owned), strict=True)
+        _measure_row(run, row, own, others).replace(comparisons=comparisons)
+        for row, own, others, comparisons in rows
     ]
 
 
-def _measure_row(run: Run, row: Row, predictions: Sequence[Prediction]) -> RowMetrics:
+def _measure_row(
+    run: Run, row: Row, predictions: Sequence[Prediction], watched: Sequence[Prediction]
+) -> RowMetrics:
     task, n = run.task, len(predictions)
     headline = RowMetrics(
         **dict(score(predictions, task, run.seed)),
@@ -37,7 +44,7 @@ def _measure_row(run: Run, row: Row, predictions: Sequence[Prediction]) -> RowMe
         backbone=row.backbone,
         unavailable=row.unavailable,
         outdated=row.outdated,
-        missing=0 if row.unavailable else max(0, row.planned - n),
+        missing=0 if row.unavailable else max(0, row.planned - n - len(watched)),
         parameters=row.parameters,
         published=row.published,
     )
@@ -59,6 +66,7 @@ def _measure_row(run: Run, row: Row, predictions: Sequence[Prediction]) -> RowMe
         order=_order_metrics(truth, answer, len(task.labels)) if task.ordered else None,
         probabilities=probability_metrics(predictions, task),
         reflection=tuple(reflection_rounds(predictions)),
+        review=review_metrics(predictions, watched, task),
         seconds_per_photo=fmean(prediction.seconds for prediction in predictions),
         input_tokens_per_photo=sum(usage.input_tokens for usage in usages) / n,
         output_tokens_per_photo=sum(usage.output_tokens for usage in usages) / n,

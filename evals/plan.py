@@ -7,26 +7,26 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..backbones import Backbone, open_backbone, require_fit
-from ..core import DataError, ModelError, SavedModel, SettingsError, UnsupportedError, digest_of
-from ..core.folders import require_claimable
-from ..core.saved_model import FINGERPRINTS
-from ..finetune import Training, load_recipe
+from ..core import DataError, ModelError, SettingsError, UnsupportedError, digest_of
+from ..core.folders import FINGERPRINTS, require_claimable
+from ..finetune import SpecialistTraining, Training, load_recipe
 from ..finetune.training import require_every_label
 from ..graphs import (
     DEFAULT_BACKBONE,
     MODES,
-    Graph,
     Mode,
+    Model,
     Parts,
     find_mode,
     open_backbone_for,
     open_model,
     pick_examples,
 )
-from ..intake import Fingerprints, Sample, Split, read_set
-from ..prompts import DEFAULT_TASK, Prompts, load_task
+from ..intake import Fingerprints, Sample, Split, outlines_of, read_set
+from ..prompts import DEFAULT_TASK, Prompts, load_task, with_guidelines
+from ..specialists.sight import Eyes
 from .records import Row, Run
-from .run_folder import MODELS, read_run
+from .run_folder import FEATURES, MODELS, read_run
 from .splitting import split_for
 from .sweep import Sweep
 
@@ -47,8 +47,10 @@ class Plan:
         require_claimable(out, "run")
         self.sweep = sweep
         self.out = out
+        self._seen: dict[Path, set[str | None]] = {}
         self.model = open_model(sweep.model) if sweep.model else None
-        self.task = load_task(sweep.task or (self.model.task if self.model else DEFAULT_TASK))
+        task = load_task(sweep.task or (self.model and self.model.task) or DEFAULT_TASK)
+        self.task = with_guidelines(task, sweep.guidelines)
         if self.model:
             self.model.require_task(self.task)
         self.recipe = load_recipe(sweep.recipe)
@@ -69,12 +71,18 @@ class Plan:
             for mode in modes
         }
         learns = any(self.learns(mode) for (mode, _), why in obstacles.items() if not why)
-        self._samples = read_set(data, self.task, sweep.label_map)
+        before = read_run(out, self.task)
+        swept = [*modes, *(MODES[row.mode] for row in before.rows if row.mode in MODES)]
+        watching = any(mode.needs_specialist for mode in swept)
+        readable = self.task.with_categories() if watching else self.task
+        self._samples = read_set(data, readable, sweep.label_map)
         self._splitting = (
             f"{sweep.folds} {'plain' if sweep.plain_folds else 'grouped'} {sweep.seed}"
         )
-        earlier = read_run(out, self.task).folds.get(self._splitting, {})
-        self.folds = split_for(sweep, self._samples, self.task, learns, earlier)
+        earlier = before.folds.get(self._splitting, {})
+        self.folds = split_for(
+            sweep, self._samples, readable, self.task.label_names, learns, earlier
+        )
         self.cells = [
             self._cell(mode, backbone, why or self._lack_of_photos(mode))
             for (mode, backbone), why in obstacles.items()
@@ -85,7 +93,20 @@ class Plan:
         return bool(mode.examples_per_label) or self.trains(mode)
 
     def trains(self, mode: Mode) -> bool:
-        return mode.needs_adapter and not self.model
+        return mode.needs_model and not self.model
+
+    def of(self, mode: Mode, samples: Sequence[Sample]) -> list[Sample]:
+        """Those that a mode learns from or is scored on: only gates have use for watched ones."""
+        return list(samples) if mode.needs_specialist else self._labelled(samples)
+
+    def _labelled(self, samples: Sequence[Sample]) -> list[Sample]:
+        labels = self.task.label_names
+        return [sample for sample in samples if sample.label in labels]
+
+    def _is_tuned(self, mode: Mode, backbone: Backbone) -> bool:
+        if self.model:
+            return mode.is_tuned(bool(self.model.tuned) and backbone.abilities.adapters)
+        return mode.is_tuned(backbone.abilities.training)
 
     def is_current(self, row: Row) -> bool:
         """Whether an earlier row was made with the data and settings that this sweep would use."""
@@ -95,29 +116,35 @@ class Plan:
         """A digest of all but the backbone that a mode's predictions depend on."""
         sweep, model = self.sweep, self.model
         return digest_of(
-            self._common_settings,
-            self.learns(mode) and (self._learnt_from, sweep.seed, sweep.plain_folds),
-            mode.needs_adapter
-            and ((model.adapter.digest, model.manifest) if model else self.recipe),
+            (version("ftarm"), self.task, self.prompts.digest, sweep.rationale),
+            _content(self.of(mode, self.folds.samples)),
+            self.learns(mode)
+            and (_content(self.of(mode, self._samples)), sweep.seed, sweep.plain_folds),
+            mode.adapter != "unused"
+            and (
+                model.tuned and (model.tuned.adapter.digest, model.tuned.manifest)
+                if model
+                else self.recipe.of_adapter
+            ),
+            mode.needs_specialist and self._specialist_settings,
             mode.reflects and (sweep.rounds, self.critic and self.critic.identity),
         )
 
     @cached_property
-    def _learnt_from(self) -> str:
-        return _content(self._samples)
-
-    @cached_property
-    def _common_settings(self) -> str:
-        scored = _content(self.folds.samples)
-        return digest_of(
-            version("ftarm"), scored, self.task, self.prompts.digest, self.sweep.rationale
-        )
+    def _specialist_settings(self) -> object:
+        if self.model:
+            return self.model.specialist and self.model.specialist.digest
+        recipe = self.recipe.specialist
+        outlines = [outlines_of(sample.path) for sample in self._samples if recipe.outlines]
+        return digest_of(recipe, Eyes(recipe.encoders).key, outlines)
 
     @property
     def run(self) -> Run:
         made = not self.sweep.test and all(sample.fold is None for sample in self._samples)
         folds = {
-            one.digest: one.fold for one in self.folds.samples if made and one.fold is not None
+            one.digest: one.fold
+            for one in self._labelled(self.folds.samples)
+            if made and one.fold is not None
         }
         return Run(
             task=self.task,
@@ -127,47 +154,63 @@ class Plan:
             folds={self._splitting: folds} if folds else {},
         )
 
-    def training(self, cell: Cell, split: Split) -> tuple[Training, Path]:
-        """A split's training and its folder, which all modes that need an adapter share."""
-        training = Training(
-            split.training, self.task, cell.backbone, self.recipe, self.prompts, self.sweep.seed
-        )
-        return training, self.out / MODELS / training.key[:16]
+    def trainings(self, cell: Cell, split: Split) -> dict[Path, Training | SpecialistTraining]:
+        """What a split needs trained, by folder. All modes that need a part share it."""
+        parts: list[Training | SpecialistTraining] = []
+        if self.trains(cell.mode) and cell.mode.needs_specialist:
+            parts.append(self._specialist_training(split))
+        if self.trains(cell.mode) and self._is_tuned(cell.mode, cell.backbone):
+            samples, seed = self._labelled(split.training), self.sweep.seed
+            parts.append(
+                Training(samples, self.task, cell.backbone, self.recipe, self.prompts, seed)
+            )
+        return {self.out / MODELS / part.key[:16]: part for part in parts}
 
-    def graph(
-        self,
-        cell: Cell,
-        split: Split,
-        model: SavedModel | None,
-        through: Callable[[Backbone], Backbone],
-    ) -> Graph:
-        """The graph for a split's held-out photos, with each backbone wrapped by `through`."""
+    def _specialist_training(self, split: Split) -> SpecialistTraining:
+        recipe = self.recipe.specialist
+        return SpecialistTraining(split.training, self.task, recipe, self.out / FEATURES)
+
+    def parts(
+        self, cell: Cell, split: Split, model: Model, through: Callable[[Backbone], Backbone]
+    ) -> Parts:
+        """Those of a split's graph, with each backbone wrapped by `through`."""
         sweep = self.sweep
         parts = Parts(
             task=self.task,
             backbone=through(cell.backbone),
             prompts=self.prompts,
-            model=model,
+            model=model.tuned,
             examples=[one.example() for one in self._examples(cell.mode, split)],
             critic=through(self.critic) if self.critic else None,
             rounds=sweep.rounds,
             rationale=sweep.rationale,
         )
-        return cell.mode.build(parts)
+        return (
+            model.with_specialist(parts, self.out / FEATURES)
+            if cell.mode.needs_specialist
+            else parts
+        )
 
-    def seen_groups(self, mode: Mode, split: Split) -> set[str | None]:
-        """The groups of which a mode has learnt from a photo, or from its twin."""
-        if mode.needs_adapter and self.model:
-            return self._seen_by_the_model
-        learnt = split.training if mode.needs_adapter else self._examples(mode, split)
-        return {sample.group for sample in learnt}
+    def seen_groups(self, cell: Cell, split: Split) -> set[str | None]:
+        """The groups of which a row has learnt from a photo, or from its twin."""
+        mode = cell.mode
+        if not (mode.needs_model and self.model):
+            learnt = (
+                self.of(mode, split.training) if mode.needs_model else self._examples(mode, split)
+            )
+            return {sample.group for sample in learnt}
+        tuned = self.model.tuned if self._is_tuned(mode, cell.backbone) else None
+        used = filter(None, [tuned, self.model.specialist if mode.needs_specialist else None])
+        return {group for part in used for group in self._seen_by(part.folder)}
 
-    @cached_property
-    def _seen_by_the_model(self) -> set[str | None]:
-        assert self.model
-        samples = self.folds.samples
-        seen = Fingerprints.load(self.model.folder / FINGERPRINTS).seen(samples)
-        return {one.group for one, known in zip(samples, seen, strict=True) if known}
+    def _seen_by(self, folder: Path) -> set[str | None]:
+        if folder not in self._seen:
+            samples = self.folds.samples
+            seen = Fingerprints.load(folder / FINGERPRINTS).seen(samples)
+            self._seen[folder] = {
+                one.group for one, known in zip(samples, seen, strict=True) if known
+            }
+        return self._seen[folder]
 
     def _examples(self, mode: Mode, split: Split) -> list[Sample]:
         return pick_examples(split.training, self.task, mode.examples_per_label, self.sweep.seed)
@@ -178,25 +221,32 @@ class Plan:
                 self._examples(mode, split)
                 if self.trains(mode):
                     require_every_label(split.training, self.task)
+                if self.trains(mode) and mode.needs_specialist:
+                    self._specialist_training(split)
         except DataError as error:
             return str(error)
         return None
 
     def _open(self, name: str | None) -> Backbone:
         # Every mode sees the same pixels, so that the table compares modes and not resolutions.
-        if self.model:
-            return open_backbone_for(self.model, name, self.sweep.concurrency)
+        if self.model and self.model.tuned:
+            return open_backbone_for(self.model.tuned, name, self.sweep.concurrency)
         return open_backbone(
             name or DEFAULT_BACKBONE, self.recipe.resolution, concurrency=self.sweep.concurrency
         )
 
     def _obstacle(self, mode: Mode, backbone: Backbone) -> str | None:
         try:
-            if self.trains(mode):
+            tuned = self._is_tuned(mode, backbone)
+            if tuned and not self.model:
                 backbone.abilities.require_training(backbone.name)
             mode.require(backbone, self.task)
-            if mode.needs_adapter and self.model:
-                require_fit(self.model, backbone)
+            if self.model and mode.needs_specialist and not self.model.specialist:
+                return "The saved model has no specialist."
+            if self.model and tuned:
+                if not self.model.tuned:
+                    return "The saved model has no adapter."
+                require_fit(self.model.tuned, backbone)
         except UnsupportedError as error:
             return str(error)
         except ModelError:
@@ -210,7 +260,9 @@ class Plan:
             mode=mode.name,
             backbone=backbone.name,
             setup=self._settings(mode) + backbone.identity,
-            planned=0 if obstacle else sum(len(split.held_out) for split in self.folds.splits),
+            planned=0
+            if obstacle
+            else sum(len(self.of(mode, split.held_out)) for split in self.folds.splits),
             unavailable=obstacle,
             notes=self.folds.notes,
             published=self.sweep.published.get(backbone.name, {}).get(mode.name),

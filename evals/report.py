@@ -18,7 +18,7 @@ from .thumbnails import make_thumbnails
 def write_report(folder: Path, run: Run, predictions: Sequence[Prediction]) -> list[RowMetrics]:
     """Write the figures, the two CSV files and the two pages, and give the figures of each row.
 
-    Each prediction must belong to one of `run.rows`, and use the labels of `run.task`.
+    Each prediction must belong to one of `run.rows`, and use the categories of `run.task`.
     """
     metrics = measure(run, predictions)
     figures = TypeAdapter(list[RowMetrics]).dump_json(metrics, indent=2).decode()

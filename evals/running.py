@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..backbones import Backbone, as_local
@@ -19,7 +19,7 @@ from ..core import (
 )
 from ..core.folders import claim_folder
 from ..core.progress import progress, stderr
-from ..graphs import IN_FLIGHT, Graph, assess, in_flight
+from ..graphs import IN_FLIGHT, Graph, Model, assess, in_flight
 from ..intake import Sample, Split
 from .metric_records import RowMetrics
 from .plan import Cell, Plan
@@ -118,10 +118,11 @@ class _Runner:
         splits = plan.folds.splits
         for turn in [[split] for split in splits] if plan.trains(cell.mode) else [splits]:
             model = self._model(cell, turn[0])
-            if model and plan.trains(cell.mode):
-                logs["all" if turn[0].fold is None else str(turn[0].fold)] = model.manifest.epochs
+            if model.tuned and plan.trains(cell.mode):
+                fold = "all" if turn[0].fold is None else str(turn[0].fold)
+                logs[fold] = model.tuned.manifest.epochs
             errors += self._predict(cell, self._jobs(cell, turn, model))
-        local = as_local(cell.backbone)
+        local = as_local(cell.backbone) if cell.mode.needs_backbone else None
         row = row.replace(training=logs, parameters=local and local.checkpoint.parameters())
         missing = row.planned - len(self._folder.of(row))
         if missing == row.planned and isinstance(errors[0], UnsupportedError):
@@ -131,22 +132,33 @@ class _Runner:
             return None
         return f"{row.mode} on {row.backbone}: {missing} photos got no reply. {errors[-1]}"
 
-    def _model(self, cell: Cell, split: Split) -> SavedModel | None:
-        if not self._plan.trains(cell.mode):
-            return self._plan.model
-        training, folder = self._plan.training(cell, split)
-        if not SavedModel.is_in(folder):
+    def _model(self, cell: Cell, split: Split) -> Model:
+        trainings = self._plan.trainings(cell, split)
+        if not all(map(SavedModel.is_in, trainings)):
             fold = "" if split.fold is None else f" for fold {split.fold}"
-            stderr.print(f"Training {cell.backbone.name}{fold} on {len(split.training)} photos.")
-        return training.run(folder)
+            name = cell.backbone.name if cell.mode.needs_backbone else "the specialist"
+            photos = len(self._plan.of(cell.mode, split.training))
+            stderr.print(f"Training {name}{fold} on {photos} photos.")
+        return self._plan.model or Model.of(one.run(folder) for folder, one in trainings.items())
 
-    def _jobs(self, cell: Cell, splits: Sequence[Split], model: SavedModel | None) -> list[_Job]:
-        done, jobs = self._folder.of(cell.row), []
+    def _jobs(self, cell: Cell, splits: Sequence[Split], model: Model) -> list[_Job]:
+        plan, done, jobs = self._plan, self._folder.of(cell.row), []
+        parts = None
         for split in splits:
-            if missing := [sample for sample in split.held_out if sample.name not in done]:
-                graph = self._plan.graph(cell, split, model, self._stored.__getitem__)
-                seen = self._plan.seen_groups(cell.mode, split)
-                jobs += [_Job(graph, split.fold, one, one.group in seen) for one in missing]
+            if missing := [
+                one for one in plan.of(cell.mode, split.held_out) if one.name not in done
+            ]:
+                # Only examples differ between the splits that share a model.
+                if not parts or cell.mode.examples_per_label:
+                    parts = plan.parts(cell, split, model, self._stored.__getitem__)
+                graphs = dict.fromkeys(plan.task.label_names, cell.mode.build(parts))
+                # A photo of a watched category is there to be flagged, and has no label to explain.
+                brief = cell.mode.build(replace(parts, rationale=False))
+                seen = plan.seen_groups(cell, split)
+                jobs += [
+                    _Job(graphs.get(one.label, brief), split.fold, one, one.group in seen)
+                    for one in missing
+                ]
         return jobs
 
     def _predict(self, cell: Cell, jobs: list[_Job]) -> list[FtarmError]:

@@ -1,6 +1,6 @@
 """Which photos a sweep learns from, and which it scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ..core import DataError, SettingsError, Task
 from ..intake import (
@@ -8,6 +8,7 @@ from ..intake import (
     LookalikeError,
     Sample,
     Split,
+    add_watched,
     fingerprint,
     join_groups,
     make_folds,
@@ -17,14 +18,21 @@ from .sweep import Sweep
 
 
 def split_for(
-    sweep: Sweep, samples: Sequence[Sample], task: Task, learns: bool, earlier: Mapping[str, int]
+    sweep: Sweep,
+    samples: Sequence[Sample],
+    task: Task,
+    labels: Collection[str],
+    learns: bool,
+    earlier: Mapping[str, int],
 ) -> Folds:
-    """Cross-validation folds, or one split for an external set.
+    """Cross-validation folds, or one split for an external set, which is read as `task`'s.
 
-    `learns` says whether any mode takes photos from a training side. `earlier` is the fold that
-    each photo had in the last sweep, by digest.
+    Photos outside `labels` are of watched categories. `learns` says whether any mode takes photos
+    from a training side. `earlier` is the fold that each photo had in the last sweep, by digest.
     """
     scored = _read_test_set(sweep, sweep.test, task) if sweep.test else samples
+    if not (labelled := [sample for sample in scored if sample.label in labels]):
+        raise DataError(f"The set to score has no photo of {', '.join(labels)}.")
     columns = {column for sample in scored for column in sample.columns}
     if unknown := [column for column in sweep.by if column.lower() not in columns]:
         known = f"Its columns are {', '.join(sorted(columns))}" if columns else "It is no table"
@@ -32,7 +40,8 @@ def split_for(
     if sweep.test:
         return _against(samples if learns else [], scored, sweep.plain_folds)
     try:
-        return make_folds(samples, sweep.folds, sweep.seed, sweep.plain_folds, earlier)
+        folds = make_folds(labelled, sweep.folds, sweep.seed, sweep.plain_folds, earlier)
+        return add_watched(folds, samples, twins=not sweep.plain_folds)
     except DataError as error:
         if learns or any(sample.fold is not None for sample in samples):
             raise

@@ -7,11 +7,11 @@ from pydantic import ConfigDict, Field, field_validator
 
 from ..core import Record
 from ..finetune import Recipe
-from ..graphs import MAX_ROUNDS, MODES
+from ..graphs import MAX_ROUNDS, PAPER_MODES
 from .records import Published
 
 _BUILT_IN = Path(__file__).parent / "sweeps"
-_MAY_BE_PATHS = ("task", "recipe", "prompts", "model", "test", "critic")
+_MAY_BE_PATHS = ("task", "recipe", "prompts", "guidelines", "model", "test", "critic")
 
 
 class Sweep(Record):
@@ -19,13 +19,14 @@ class Sweep(Record):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    modes: tuple[str, ...] = Field(default=tuple(MODES), min_length=1)
+    modes: tuple[str, ...] = Field(default=tuple(mode.name for mode in PAPER_MODES), min_length=1)
     backbones: tuple[str, ...] = ()
     """By default the model's, or else smolvlm-500m."""
     critic: str | None = None
     task: str | None = None
     recipe: Recipe | str = "default"
     prompts: str | None = None
+    guidelines: str | None = None
     model: str | None = None
     """A saved model to score, in place of training in each fold."""
     test: str | None = None

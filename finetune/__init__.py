@@ -2,6 +2,7 @@
 
 from .fitting import fit
 from .recipe import Recipe, load_recipe
+from .specialist_training import SpecialistTraining
 from .training import Training
 
-__all__ = ["Recipe", "Training", "fit", "load_recipe"]
+__all__ = ["Recipe", "SpecialistTraining", "Training", "fit", "load_recipe"]

@@ -5,10 +5,13 @@ from pathlib import Path
 
 from ..backbones import open_backbone
 from ..core import SavedModel, SettingsError, Task
-from ..graphs import DEFAULT_BACKBONE, MODES, find_mode
+from ..core.folders import claim_folder, is_claimed, release_folder
+from ..core.saved_model import SPECIALIST
+from ..graphs import DEFAULT_BACKBONE, MODES, Model, find_mode, open_model
 from ..intake import join_groups, read_set
 from ..prompts import DEFAULT_TASK, Prompts, load_task
 from .recipe import Recipe, load_recipe
+from .specialist_training import SpecialistTraining
 from .training import Training
 
 
@@ -16,7 +19,7 @@ def fit(
     data: str | Path,
     out: str | Path,
     *,
-    mode: str = "ft-arm",
+    mode: str = "grounded",
     backbone: str = DEFAULT_BACKBONE,
     task: Task | str | Path = DEFAULT_TASK,
     recipe: Recipe | str | Path = "default",
@@ -24,14 +27,45 @@ def fit(
     label_map: Mapping[str, str] | None = None,
     seed: int = 0,
     plain_folds: bool = False,
-) -> SavedModel:
+) -> Model:
     """Train what `mode` needs on a labelled set, into the folder `out`. Call it again to resume."""
-    if not find_mode(mode).needs_adapter:
-        tuned = ", ".join(name for name, known in MODES.items() if known.needs_adapter)
-        raise SettingsError(f"The mode {mode} needs no training. These do: {tuned}.")
+    chosen, out = find_mode(mode), Path(out)
+    if not chosen.needs_model:
+        trained = ", ".join(name for name, known in MODES.items() if known.needs_model)
+        raise SettingsError(f"The mode {mode} needs no training. These do: {trained}.")
     task, recipe = load_task(task), load_recipe(recipe)
     templates = Prompts(prompts)
-    opened = open_backbone(backbone, recipe.resolution)
-    opened.abilities.require_training(opened.name)
-    samples = join_groups(read_set(data, task, label_map), twins=not plain_folds)
-    return Training(samples, task, opened, recipe, templates, seed).run(Path(out))
+    opened = open_backbone(backbone, recipe.resolution) if chosen.needs_backbone else None
+    if opened:
+        opened.abilities.require_training(opened.name)
+    samples = read_set(data, task.with_categories() if chosen.needs_specialist else task, label_map)
+    adapter = specialist = None
+    if opened:
+        labelled = [sample for sample in samples if sample.label in task.label_names]
+        labelled = join_groups(labelled, twins=not plain_folds)
+        adapter = Training(labelled, task, opened, recipe, templates, seed)
+    if chosen.needs_specialist:
+        grouped = join_groups(samples, twins=not plain_folds)
+        specialist = SpecialistTraining(grouped, task, recipe.specialist)
+    _run(adapter, specialist, out)
+    return open_model(out)
+
+
+def _run(adapter: Training | None, specialist: SpecialistTraining | None, out: Path) -> None:
+    """The adapter finishes a folder, so it comes last. A finished one can gain a specialist."""
+    if SavedModel.is_in(out):
+        if adapter:
+            adapter.run(out)
+        if specialist:
+            SavedModel.open(out).require_task(specialist.task)
+            specialist.run(out / SPECIALIST)
+        return
+    if specialist and (out / SPECIALIST).is_dir() and not is_claimed(out, "model"):
+        specialist.run(out / SPECIALIST)
+    elif specialist:
+        with claim_folder(out, "model"):
+            specialist.run(out / SPECIALIST)
+    if adapter:
+        adapter.run(out)
+    else:
+        release_folder(out, "model")

@@ -7,8 +7,16 @@ import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from ..core import Record
+from ..encoders import EncoderSpec
 
 _BUILT_IN = Path(__file__).parent / "recipes"
+
+
+class SpecialistRecipe(Record):
+    encoders: tuple[EncoderSpec, ...] = Field(min_length=1)
+    views: int = Field(ge=1, le=32)
+    outlines: bool
+    penalty: PositiveFloat
 
 
 class Recipe(Record):
@@ -29,13 +37,21 @@ class Recipe(Record):
     offsets: bool
     validation: float = Field(ge=0, le=0.5)
     keep: Literal["last", "best"]
+    specialist: SpecialistRecipe
+
+    @property
+    def of_adapter(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"specialist"})
 
     @model_validator(mode="before")
     @classmethod
     def _over_the_default(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        return yaml.safe_load((_BUILT_IN / "default.yaml").read_bytes()) | fields
+        default = yaml.safe_load((_BUILT_IN / "default.yaml").read_bytes())
+        if isinstance(specialist := fields.get("specialist"), dict):
+            fields = fields | {"specialist": default["specialist"] | specialist}
+        return default | fields
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:

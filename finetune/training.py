@@ -18,7 +18,7 @@ from ..core import (
     digest_of,
 )
 from ..core import saved_model as files
-from ..core.folders import claim_folder, release_folder, write_text
+from ..core.folders import FINGERPRINTS, claim_folder, release_folder, write_text
 from ..core.progress import progress, stderr
 from ..intake import Sample, Split, fingerprint, hold_out
 from ..prompts import Prompts
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..backbones.network import Network
     from .trainer import Trainer
 
-_WORK = "unfinished"
+WORK = "unfinished"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,12 @@ class Training:
         ]
         wording = [self.prompts.source(name) for name in self.prompts.with_includes(TUNED_TEMPLATE)]
         task = self.task.model_dump(include={"name", "idle_notes", "idle_locations"})
-        settings = (self.task.label_names, self.recipe, self.seed, self.backbone.identity)
+        settings = (
+            self.task.label_names,
+            self.recipe.of_adapter,
+            self.seed,
+            self.backbone.identity,
+        )
         return digest_of(sides, wording, task, settings)
 
     def run(self, out: Path) -> SavedModel:
@@ -80,7 +85,7 @@ class Training:
                 f"{out} holds a finished model from other photos or settings. Name a new folder."
             )
         if release_folder(out, "model"):
-            shutil.rmtree(out / _WORK, ignore_errors=True)
+            shutil.rmtree(out / WORK, ignore_errors=True)
         return model
 
     def _lessons(self, samples: Sequence[Sample]) -> list[Lesson]:
@@ -93,8 +98,8 @@ class Training:
 
         backbone, recipe = as_local(self.backbone), self.recipe
         assert backbone
-        checkpoint = out / _WORK / f"{self.key}.pt"
-        if any(file != checkpoint for file in (out / _WORK).glob("[!.]*.pt")):
+        checkpoint = out / WORK / f"{self.key}.pt"
+        if any(file != checkpoint for file in (out / WORK).glob("[!.]*.pt")):
             raise FolderError(
                 f"{out} holds an unfinished model from other photos or settings. "
                 "Run that command again to finish it, or name a new folder."
@@ -102,7 +107,7 @@ class Training:
         lessons, held_out = self._lessons(self.split.training), self._lessons(self.split.held_out)
         with (
             backbone.network() as network,
-            backbone.feature_cache.on_disk(out / _WORK / "features"),
+            backbone.feature_cache.on_disk(out / WORK / "features"),
             torch.random.fork_rng(devices=[]),
         ):
             torch.manual_seed(self.seed)
@@ -112,6 +117,7 @@ class Training:
                     _encode(network, [*lessons, *mirrors, *held_out])
                 trainer = Trainer(network, self.task.label_names, recipe, self.seed)
                 trainer.train(lessons, held_out, checkpoint)
+                probabilities = _probabilities(trainer, held_out)
                 revision_accuracy = self._revision_accuracy(trainer)
                 network.adapter.save(out, backbone.checkpoint.source)
         manifest = Manifest(
@@ -122,13 +128,14 @@ class Training:
             weights=backbone.checkpoint.weights_digest(),
             resolution=backbone.resolution,
             offsets=tuple(trainer.offsets.tolist()),
-            recipe=recipe.model_dump(mode="json"),
+            recipe=recipe.of_adapter,
             training_key=self.key,
             training_photos=len(lessons),
             validation_photos=len(held_out),
             epochs=tuple(trainer.log),
             kept_epoch=trainer.kept_epoch,
             revision_accuracy=revision_accuracy,
+            held_out=dict(zip((one.digest for one in held_out), probabilities, strict=True)),
         )
         self._write(out, manifest)
 
@@ -161,18 +168,21 @@ class Training:
     def _write(self, out: Path, manifest: Manifest) -> None:
         from ..core.loss_plot import loss_figure
 
-        write_text(out / files.TASK, self.task.model_dump_json(indent=2) + "\n")
         for name in self.prompts.with_includes(TUNED_TEMPLATE):
             write_text(out / files.PROMPTS / f"{name}.jinja", self.prompts.source(name))
-        fingerprint(self.samples).save(out / files.FINGERPRINTS)
+        fingerprint(self.samples).save(out / FINGERPRINTS)
         loss_figure({self.task.name: manifest.epochs}).savefig(out / "loss.png")
-        # The manifest comes last: a folder without one is not a model.
-        write_text(out / files.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+        files.write_manifest(out, manifest, self.task)
 
 
 def require_every_label(samples: Sequence[Sample], task: Task) -> None:
     if absent := set(task.label_names) - {sample.label for sample in samples}:
         raise DataError(f"There is no photo of {', '.join(sorted(absent))} to train on.")
+
+
+def _probabilities(trainer: "Trainer", lessons: Sequence[Lesson]) -> list[tuple[float, ...]]:
+    scores = (trainer._scores(lessons) - trainer.offsets).softmax(1).tolist() if lessons else []
+    return [tuple(round(share, 4) for share in row) for row in scores]
 
 
 def _encode(network: "Network", lessons: Sequence[Lesson]) -> None:

@@ -1,8 +1,9 @@
 """The modes, as LangGraph graphs."""
 
 from .examples import pick_examples
-from .loading import DEFAULT_BACKBONE, load, open_backbone_for, open_model
-from .modes import MAX_ROUNDS, MODES, Graph, Mode, Parts, find_mode
+from .loading import DEFAULT_BACKBONE, load, open_backbone_for
+from .models import Model, open_model
+from .modes import MAX_ROUNDS, MODES, PAPER_MODES, Graph, Mode, Parts, find_mode
 from .running import IN_FLIGHT, assess, assess_all, in_flight, photos_in
 from .wiring import wire
 
@@ -11,8 +12,10 @@ __all__ = [
     "IN_FLIGHT",
     "MAX_ROUNDS",
     "MODES",
+    "PAPER_MODES",
     "Graph",
     "Mode",
+    "Model",
     "Parts",
     "assess",
     "assess_all",

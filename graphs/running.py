@@ -43,7 +43,9 @@ def assess_all(
             for latest in graph.stream(_start(photo, note, location), stream_mode="values"):
                 state = latest
         except (PhotoError, PromptTooLongError, BackboneError) as error:
-            so_far = {name: state.get(name, ()) for name in ("rounds", "calls")}
+            so_far = {
+                name: state[name] for name in ("evidence", "rounds", "calls") if name in state
+            }
             return Assessment(label=None, error=str(error)).replace(**so_far)
         return state["assessment"]
 

@@ -8,6 +8,7 @@ from ..core import DataError
 from .class_folders import list_class_folders, split_column
 from .columns import cell_text, whole_number
 from .listing import Entry, Listing
+from .outlines import regions_in
 from .photos import find_files, is_photo
 from .text_files import read_text
 
@@ -89,13 +90,8 @@ def _read_names(file: Path) -> dict[int | None, str]:
 
 def _read_classes(file: Path, names: dict[int | None, str]) -> tuple[str, ...]:
     classes = set()
-    for number, line in enumerate(read_text(file).split("\n"), 1):
-        if not (fields := line.split()):
-            continue
-        class_id = whole_number(fields[0])
-        if class_id is None or len(fields) < 5:
-            raise DataError(f"{file}, line {number}: not a class id with a box or polygon")
+    for where, class_id, _ in regions_in(file):
         if class_id not in names:
-            raise DataError(f"{file}, line {number}: the set has no name for class {class_id}")
+            raise DataError(f"{where}: the set has no name for class {class_id}")
         classes.add(names[class_id])
     return tuple(sorted(classes))

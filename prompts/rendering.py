@@ -8,7 +8,18 @@ from uuid import uuid4
 from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ..core import Case, Example, Photo, Prompt, SettingsError, Task, digest_of
+from ..core import (
+    Case,
+    Evidence,
+    Example,
+    Flag,
+    Neighbour,
+    Photo,
+    Prompt,
+    SettingsError,
+    Task,
+    digest_of,
+)
 
 BUILT_IN = Path(__file__).parent / "templates"
 SUFFIX = ".jinja"
@@ -21,6 +32,8 @@ VARIABLES = {
     "decide": ("thoughts",),
     "rationale": ("label", "definition", "feedback"),
     "critique": ("label", "rationale"),
+    "critique_grounded": ("label", "rationale", "unaided", "evidence", "disputed"),
+    "rationale_checked": ("label", "definition", "feedback", "faults"),
     "revise": ("label", "feedback"),
     "revise_tuned": ("label", "feedback"),
 }
@@ -67,6 +80,14 @@ class Prompts:
             "feedback": "Feedback.",
             "rationale": "A rationale.",
             "thoughts": {"describe": "A description.", "compare": "A comparison."},
+            "unaided": label.name,
+            "evidence": Evidence(
+                probabilities=dict.fromkeys(task.label_names, 1 / len(task.labels)),
+                neighbours=(Neighbour(label=label.name, similarity=0.5),),
+                flags=(Flag(kind="size", message="A flag."),),
+            ),
+            "disputed": task.labels,
+            "faults": [["repeats itself"]],
         }
         for name, variables in VARIABLES.items():
             given = {variable: values[variable] for variable in variables}

@@ -63,3 +63,12 @@ def encoded(monkeypatch, tmp_path_factory):
 def staged(tmp_path, encoded):
     """Class folders of drawn pictures, six a stage, which a quick encoder tells apart."""
     return stage_folders(tmp_path / "set", 6)
+
+
+@pytest.fixture(scope="session")
+def tiny_specialist(tmp_path_factory):
+    """A recipe's `specialist` section, on tiny random encoders."""
+    from tiny_encoders import tiny_dino, tiny_siglip
+
+    siglip, dino = (make(tmp_path_factory.mktemp("encoder")) for make in (tiny_siglip, tiny_dino))
+    return {"encoders": [{"model": siglip, "layers": [0, 1]}, {"model": dino}]}

@@ -18,7 +18,7 @@ function element(tag, className, ...children) {
 
 function searchText(item, answer) {
   const drafts = (answer.drafts ?? []).flatMap((each) => [each.rationale, each.feedback, each.failure]);
-  answer.text ??= [item.photo, ...facts(item), answer.rationale, answer.error, ...drafts].join("\n").toLowerCase();
+  answer.text ??= [item.photo, ...facts(item), answer.rationale, answer.error, ...(answer.flags ?? []), ...drafts].join("\n").toLowerCase();
   return answer.text;
 }
 
@@ -61,11 +61,13 @@ function drawAnswer(answer, item, open) {
     labelTag(answer.label, item),
     answer.confidence !== undefined && element("span", "muted", `${Math.round(100 * answer.confidence)}%`),
     answer.changed && element("span", "tag warn", `was ${answer.drafts?.[0].label ?? "no label"}`),
+    answer.flags && element("span", "tag warn", "needs review"),
     answer.seen && element("span", "tag bad", "seen in training"),
     element("span", "preview", answer.rationale ?? answer.error),
   );
   const trace = answer.drafts?.map((draft, number) => drawDraft(draft, number, item)) ?? [
     answer.rationale ? element("p", "", answer.rationale) : !answer.error && element("p", "muted", "No rationale."),
+    ...(answer.flags ?? []).map((flag) => element("p", "error", flag)),
     answer.error && element("p", "error", answer.error),
   ];
   return Object.assign(element("details", "answer", summary, ...trace), { open });

@@ -14,3 +14,13 @@ loss: labels                 # cross-entropy over the labels; or `tokens`, over 
 offsets: true                # take out the untuned model's liking for some labels
 validation: 0.1              # the share of photos held out, in whole groups
 keep: last                   # or `best`: the epoch with the lowest validation loss
+specialist:
+  encoders:                  # hub ids or folders; the first also reads the gates' captions
+    - model: google/siglip2-base-patch16-224
+      revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
+      layers: [0, 2]         # counted back from the last
+    - model: facebook/dinov2-base
+      revision: f9e44c814b77203eaa57a6bdbbd535f21ede1415
+  views: 3                   # the whole photo, and others of it in other framing, light and quality
+  outlines: true             # learn where the subject lies from YOLO label files, if there are any
+  penalty: 0.07              # on the classifier's squared weights

@@ -91,7 +91,6 @@ idle_locations: [sacrum, left heel, right heel, coccyx, right hip, left buttock,
 # a group named one_way: a blister settles the first question, but "no blister" doesn't.
 questions:
   - ask: Is the skin broken or blistered?
-    between: [Stage I, Stage II]
     if_yes:
       note: The skin is broken or blistered.
       cues:
@@ -113,7 +112,6 @@ questions:
           (?:at|on|along) (?:the )?(?:wound )?(?:edge|margin))
       odds: {Stage II: 0.001, Stage III: 0.001, Stage IV: 0.001, Unstageable: 0.001}
   - ask: Is fat, granulation or slough visible?
-    between: [Stage II, Stage III]
     if_yes:
       note: Fat, granulation or slough is visible.
       cues:
@@ -126,7 +124,6 @@ questions:
       note: No fat, granulation or slough is visible.
       odds: {Stage III: 0.001}
   - ask: Is bone, tendon or muscle seen or felt?
-    between: [Stage III, Stage IV]
     if_yes:
       note: Bone, tendon or muscle is seen or felt.
       cues:
@@ -146,7 +143,6 @@ questions:
       note: No bone, tendon or muscle is seen or felt.
       odds: {Stage IV: 0.001}
   - ask: Is the skin purple or maroon?
-    between: [Stage I, Stage II, Deep tissue injury]
     if_yes:
       note: The skin is purple or maroon.
       cues:
@@ -159,7 +155,7 @@ questions:
       # On dark skin, a deep tissue injury may show neither colour.
       odds: {Deep tissue injury: 0.1}
   - ask: Does the redness blanch when pressed?
-    between: [Stage I]
+    confirms: Stage I
     if_yes:
       note: The redness blanches when pressed.
       cues:
@@ -173,7 +169,6 @@ questions:
         - (?:stays|remains) red (?:when pressed|(?:on|with|under) pressure)
       odds: {Stage I: 1.5}
   - ask: Does slough or eschar hide the depth of the wound?
-    between: [Stage II, Stage III, Stage IV, Unstageable, Deep tissue injury]
     if_yes:
       note: Slough or eschar hides the depth of the wound.
       cues:
@@ -192,14 +187,46 @@ questions:
 gates:
   confidence: 0.75
   size:
-    least: 100
+    least: 128
     advice: The photo is too small. Send the camera's own file, and not a thumbnail.
   brightness:
-    least: 60
+    least: 100
     advice: The photo is too dark. Take it again with more light on the wound.
   sharpness:
-    least: 0.1
+    least: 0.27
     advice: The photo is blurred. Hold the camera still, tap the wound to focus, and take it again.
+  subject:
+    shows:
+      - a clinical photo of a pressure ulcer
+      - a close-up photo of an open wound
+      - a photo of a bedsore on a patient's buttocks
+      - a photo of a red, inflamed patch of skin
+      - a photo of a sore on a heel
+      - a photo of a bruise or a blister on skin
+      - a photo of a necrotic ulcer
+    instead:
+      - a photo of a person's face
+      - a photo of people
+      - a photo of an animal
+      - a photo of food
+      - a photo of raw meat
+      - a photo of fruit
+      - a photo of a flower
+      - a photo of a landscape
+      - a photo of a room
+      - a photo of a building or a street
+      - a photo of a vehicle
+      - a photo of an object
+      - a photo of cloth, wood or stone
+      - a screenshot
+      - a page of text
+      - a chart or a diagram
+      - a logo
+      - an x-ray
+      - a blank image
+      - random noise
+    message: No wound was found in this picture. If there is one, photograph it from closer.
+    doubt: This picture may show no wound. If there is one, photograph it from closer.
   watch:
     - name: Unstageable
       definition: a wound whose depth is hidden by slough or eschar
@@ -218,7 +245,8 @@ gates:
       message: It looks unstageable, as slough or eschar may hide its depth. Have a clinician look.
     - name: Deep tissue injury
       definition: purple or maroon skin, or a blood blister, over damage below
-      spellings: [deep tissue pressure injury, suspected deep tissue injury, deep tissue, DTI, DTPI, sDTI]
+      spellings: [deep tissue pressure injury, suspected deep tissue injury, DTI, DTPI, sDTI]
+      codes: [deep tissue]
       contradictions: [
         no discoloration, no discolouration, deep crater, exposed bone, bone exposed, visible bone,
         bone visible, exposing bone, exposed tendon, tendon exposed, tendon visible, exposed muscle,

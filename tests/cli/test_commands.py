@@ -63,7 +63,16 @@ def test_a_mistake_gets_a_message_and_no_traceback():
 def test_the_shipped_model_revises_on_a_remote_critics_word():
     feedback = "Bone is exposed, so it is Stage IV.\x1b[2J"
     with ScriptedServer(lambda body: feedback) as critic:
-        result = ftarm("classify", SAMPLE, "--rounds", 1, "--critic", f"openai:m@{critic.url}")
+        result = ftarm(
+            "classify",
+            SAMPLE,
+            "--mode",
+            "ft-arm",
+            "--rounds",
+            1,
+            "--critic",
+            f"openai:m@{critic.url}",
+        )
     assert result.returncode == 0, result.stderr
     for part in ("confidence", "Rationale:", "Draft 1:", "rejected. Bone is exposed", "Draft 2:"):
         assert part in result.stdout

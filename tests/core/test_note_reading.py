@@ -138,7 +138,7 @@ def test_an_idle_note_answers_nothing(note):
 
 def test_neighbouring_stages_have_a_question_whose_answers_part_them():
     for pair in pairwise(TASK.label_names):
-        question = next(one for one in TASK.questions if set(pair) <= set(one.between))
+        question = max(TASK.questions, key=lambda one: one.parts(*pair))
         for answer, ruled_out in zip((question.if_yes, question.if_no), pair, strict=True):
             assert answer.odds.keys() & set(pair) == {ruled_out}
 
@@ -146,7 +146,6 @@ def test_neighbouring_stages_have_a_question_whose_answers_part_them():
 def test_another_task_brings_its_own_words():
     question = Question(
         ask="Is the leaf wet?",
-        between=("rot",),
         if_yes=Answer(note="It is wet.", cues=("(?i)leaf (is )?DAMP",)),
         if_no=Answer(note="It is dry.", cues=("does not drip",)),
     )

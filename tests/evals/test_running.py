@@ -209,7 +209,9 @@ def test_a_dry_run_counts_calls_and_touches_nothing(staged, out, server):
 
 
 def test_a_saved_model_is_caught_on_its_own_photos(staged, tmp_path, out, smolvlm):
-    model = fit(staged, tmp_path / "model", backbone=smolvlm, recipe=Recipe(**QUICK))
+    model = fit(
+        staged, tmp_path / "model", backbone=smolvlm, recipe=Recipe(**QUICK), mode="ft"
+    ).tuned
     fresh = stage_folders(tmp_path / "fresh", 2, first_seed=30)
     save(fresh / "1" / "twin.jpg", ImageOps.mirror(staged_picture(1, 0)))
     settings = sweep(modes="zero-shot,ft", backbones=(), model=str(model.folder))

@@ -39,14 +39,18 @@ def assert_same_weights(one, other, **tolerance):
 @pytest.fixture
 def train(staged, smolvlm, tmp_path):
     def run(out="model", backbone=smolvlm, **recipe):
-        return fit(staged, tmp_path / out, backbone=backbone, recipe=Recipe(**QUICK | recipe))
+        return fit(
+            staged, tmp_path / out, backbone=backbone, recipe=Recipe(**QUICK | recipe), mode="ft"
+        ).tuned
 
     return run
 
 
 def test_a_trained_model_classifies_new_photos(tiny, tmp_path, encoded, task):
     recipe = Recipe(**QUICK | {"epochs": 8, "learning_rate": 0.01, "validation": 0.1})
-    model = fit(stage_folders(tmp_path / "set", 10), tmp_path / "m", backbone=tiny, recipe=recipe)
+    model = fit(
+        stage_folders(tmp_path / "set", 10), tmp_path / "m", backbone=tiny, recipe=recipe, mode="ft"
+    ).tuned
     truths = [(stage, seed) for stage in range(1, 5) for seed in range(50, 54)]
     graph = load(model.folder, mode="ft", rationale=False)
     results = list(assess_all(graph, [staged_picture(*truth) for truth in truths]))
@@ -95,7 +99,9 @@ def test_the_folder_is_a_standard_adapter_without_patient_data(train, tiny, stag
 def test_the_papers_recipe_trains_q_and_v_alone(staged, llama, tmp_path):
     recipe = load_recipe("paper")
     assert (recipe.rank, recipe.resolution, recipe.epochs, recipe.batch) == (8, 224, 20, 16)
-    model = fit(staged, tmp_path / "m", backbone=llama, recipe=recipe.replace(epochs=3))
+    model = fit(
+        staged, tmp_path / "m", backbone=llama, recipe=recipe.replace(epochs=3), mode="ft"
+    ).tuned
     assert {name.split(".")[-3] for name in weights(model)} == {"q_proj", "v_proj"}
     assert model.manifest.epochs[-1].train_loss < model.manifest.epochs[0].train_loss
     assert not any(model.manifest.offsets)
@@ -249,7 +255,9 @@ def test_a_model_is_asked_only_what_it_was_trained_on(staged, smolvlm, tmp_path,
     mine.mkdir()
     (mine / "classify_tuned.jinja").write_text('{{ photo }}{% include "answer.jinja" %}')
     (mine / "answer.jinja").write_text("{{ task.question }} Mine.")
-    model = fit(staged, tmp_path / "m", backbone=smolvlm, recipe=Recipe(**QUICK), prompts=mine)
+    model = fit(
+        staged, tmp_path / "m", backbone=smolvlm, recipe=Recipe(**QUICK), prompts=mine, mode="ft"
+    ).tuned
     graph = load(model.folder, mode="ft", rationale=False)
     assert assess(graph, staged_picture(1, 9)).calls[0].prompt.endswith("Mine.")
     (mine / "answer.jinja").write_text("Changed.")

@@ -120,7 +120,7 @@ def test_a_note_reaches_every_prompt_as_text(mode):
         ({"mode": "few-shot"}, "--examples"),
         ({"mode": "arm", "rounds": -1}, "Rounds"),
         ({"mode": "cot", "critic": "openai:x"}, "no critic"),
-        ({"mode": "ft"}, "--mode arm"),
+        ({"mode": "ft"}, "--mode grounded, arm"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(options, cause):

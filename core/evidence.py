@@ -1,0 +1,46 @@
+"""What a specialist finds in a photo, and why a person should look at an answer."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from .record import Record
+
+
+class Flag(Record):
+    """One reason for review."""
+
+    kind: Literal[
+        "uncertain", "size", "brightness", "sharpness", "subject", "category", "note", "critique"
+    ]
+    message: str
+    category: str | None = None
+    """What the photo looks like, for the kind `category`."""
+
+
+class Neighbour(Record):
+    """A training case that resembles this one."""
+
+    label: str
+    similarity: float
+
+
+class Evidence(Record):
+    """A second opinion, from the photo alone."""
+
+    probabilities: dict[str, float] | None
+    """None where the photo doesn't show the task's subject."""
+    neighbours: tuple[Neighbour, ...] = ()
+    flags: tuple[Flag, ...] = ()
+    seconds: float = 0.0
+
+
+class Opinion(Record):
+    """What a classifier said by itself, before it was weighed with evidence."""
+
+    label: str | None
+    probabilities: dict[str, float] | None = None
+
+
+def ranked(probabilities: Mapping[str, float]) -> list[str]:
+    """The labels, likeliest first."""
+    return sorted(probabilities, key=probabilities.__getitem__, reverse=True)

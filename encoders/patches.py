@@ -1,0 +1,157 @@
+"""Any vision transformer, as features for each square of a picture."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from pydantic import Field, NonNegativeInt
+
+from ..core import ModelError, Picture, Record, digest_of, digest_of_files
+from .protocol import Features
+
+GRID = 14
+"""Every encoder sees a picture as so many squares a side, so that their features line up."""
+
+
+class EncoderSpec(Record):
+    """Which encoder, and which of its layers."""
+
+    model: str
+    """A hub id, or a folder."""
+    revision: str | None = None
+    layers: tuple[NonNegativeInt, ...] = Field(default=(0,), min_length=1)
+    """Counted back from the last, which is 0."""
+
+
+class PatchEncoder:
+    """A row is the model's summary of a picture, each square's features, and the time taken."""
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        from transformers import AutoConfig
+
+        with _loading(spec):
+            self.spec = _pinned(spec)
+            config: Any = AutoConfig.from_pretrained(spec.model, revision=self.spec.revision)
+        self._vision = getattr(config, "vision_config", config)
+        self.reads_text = config.model_type == "siglip"
+        if not hasattr(self._vision, "patch_size"):
+            raise ModelError(f"The image encoder {spec.model} is not a vision transformer.")
+        if max(spec.layers) >= (depth := self._vision.num_hidden_layers):
+            raise ModelError(f"The image encoder {spec.model} has only {depth} layers.")
+        self.key = digest_of(self.spec.revision, spec.layers, GRID)
+        self.summary_width: int = self._vision.hidden_size
+        self.width = self.summary_width * (1 + GRID**2 * len(spec.layers)) + 1
+
+    def encode(self, photos: Sequence[Picture]) -> Features:
+        import torch
+        from torch.nn.functional import layer_norm, normalize
+
+        model, processor = self._loaded
+        start = time.perf_counter()
+        size = (GRID * self._vision.patch_size,) * 2
+        images = [photo.image().resize(size, Image.Resampling.BICUBIC) for photo in photos]
+        pixels = processor(images, do_resize=False, do_center_crop=False, return_tensors="pt")
+        with torch.inference_mode():
+            output = model(
+                pixels["pixel_values"].to(model.device),
+                output_hidden_states=True,
+                interpolate_pos_encoding=size[0] != self._vision.image_size,
+            )
+            states = [output.last_hidden_state, *output.hidden_states[-2::-1]]
+            # A few tokens grow huge in late layers, and would drown the rest in any average.
+            layers = [layer_norm(states[back], (self.summary_width,)) for back in self.spec.layers]
+            squares = torch.cat(layers, dim=2)[:, -(GRID**2) :]
+            rows = torch.cat([normalize(output.pooler_output), squares.flatten(1)], dim=1)
+        rows = rows.half().cpu().numpy()
+        seconds = (time.perf_counter() - start) / len(rows)
+        return np.pad(rows, ((0, 0), (0, 1)), constant_values=seconds)
+
+    def split(self, rows: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Summaries (pictures, width), squares (pictures, GRID², layers × width), seconds."""
+        import torch
+
+        # NumPy widens half floats ten times slower.
+        wide = torch.from_numpy(rows).float().numpy()
+        squares = wide[:, self.summary_width : -1].reshape(len(rows), GRID**2, -1)
+        return wide[:, : self.summary_width], squares, wide[:, -1]
+
+    def read(self, captions: Sequence[str]) -> np.ndarray:
+        """Where a model `reads_text`: the summaries that these captions describe."""
+        import torch
+        from transformers import AutoTokenizer, SiglipTextModel
+
+        with _loading(self.spec):
+            tokenizer: Any = AutoTokenizer.from_pretrained(self.spec.model, **self._version)
+            model = SiglipTextModel.from_pretrained(self.spec.model, **self._version)
+        # SigLIP was trained on lower-case text, padded to its full length.
+        tokens = tokenizer(
+            [caption.lower() for caption in captions],
+            padding="max_length",
+            truncation=True,
+            max_length=model.config.max_position_embeddings,
+            return_tensors="pt",
+        )
+        with torch.inference_mode():
+            return torch.nn.functional.normalize(model(tokens["input_ids"]).pooler_output).numpy()
+
+    @property
+    def _version(self) -> dict[str, Any]:
+        return {"revision": self.spec.revision, "dtype": "float32"}
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        import torch
+        from transformers import AutoImageProcessor, AutoModel
+
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        source = self.spec.model
+        with _loading(self.spec):
+            processor = AutoImageProcessor.from_pretrained(source, revision=self.spec.revision)
+            model, report = AutoModel.from_pretrained(
+                source,
+                config=self._vision,
+                device_map=device,
+                use_safetensors=True,
+                output_loading_info=True,
+                **self._version,
+            )
+        if missing := [name for name in report["missing_keys"] if "pooler" not in name]:
+            raise ModelError(f"The image encoder {source} lacks weights, such as {min(missing)}")
+        return model, processor
+
+
+def _pinned(spec: EncoderSpec) -> EncoderSpec:
+    from huggingface_hub import hf_hub_download
+
+    folder = Path(spec.model)
+    if not folder.is_dir():
+        config = Path(hf_hub_download(spec.model, "config.json", revision=spec.revision))
+        return spec.replace(revision=config.parent.name)
+    digest = digest_of_files(*sorted(file for file in folder.glob("[!.]*") if file.is_file()))
+    if spec.revision not in (None, digest):
+        raise ModelError(f"The image encoder in {folder} has changed since it was trained with.")
+    return spec.replace(model=str(folder.resolve()), revision=digest)
+
+
+@contextmanager
+def _loading(spec: EncoderSpec) -> Iterator[None]:
+    from transformers.utils import logging
+
+    # Loading one tower of a two-tower model would list all weights of the other.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"Can't load the image encoder {spec.model}. Check its name; a model from the hub "
+            f"needs the network once. The cause: {error}"
+        ) from None
+    finally:
+        logging.set_verbosity(verbosity)

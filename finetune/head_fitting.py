@@ -1,0 +1,136 @@
+"""A specialist's heads, from the views of its training photos."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GroupKFold
+
+from ..core.progress import progress
+from ..specialists.heads import Heads, linear, pool
+from ..specialists.sight import Eyes, Sight
+from ..specialists.views import View
+
+_PARTS = 5
+_CHUNK = 32
+_LOCATOR_SQUARES = 30_000
+_LOCATOR_PENALTY = 0.1
+_PRESENCE_INVERSE_PENALTY = 2.0
+_ABSENT = -20.0
+"""The logit of a category of which a part has no photo."""
+
+
+def fit_heads(
+    eyes: Eyes,
+    views: Sequence[Sequence[View]],
+    besides: Sequence[View],
+    categories: Sequence[str],
+    labels: int,
+    captions: np.ndarray,
+    inverse_penalty: float,
+) -> Heads:
+    """`views` has the same number for each photo, the whole photo first."""
+    flat, each = [view for photo in views for view in photo], len(views[0])
+    with progress("Fitting the specialist", 2 * len(flat)) as advance:
+        locator = _locator(eyes, flat, advance)
+        seen = [(one.summaries, pool(one.squares, locator)) for one in _sights(eyes, flat, advance)]
+    summaries, pooled = (np.concatenate(arrays) for arrays in zip(*seen, strict=True))
+    centre, spread = pooled.mean(0), (pooled.std(0) + 1e-3) * pooled.shape[1] ** 0.5
+    embeddings = (pooled - centre) / spread
+    targets = np.array([categories.index(view.sample.label) for view in flat])
+    groups = [view.sample.group_key for view in flat]
+
+    classifier, logits = _cross_fitted(
+        embeddings, targets, groups, len(categories), inverse_penalty / each
+    )
+    whole = slice(0, len(flat), each)
+    sharpening = _sharpening(logits[whole], targets[whole], labels)
+    presence, case_presence = _presence(eyes.first_only(), summaries, groups, besides)
+    cases = embeddings[whole] / np.linalg.norm(embeddings[whole], axis=1, keepdims=True)
+    digests = bytes.fromhex("".join(view.digest for view in flat[whole]))
+    return Heads(
+        locator=locator,
+        centre=centre,
+        spread=spread,
+        classifier=classifier * sharpening,
+        presence=presence,
+        captions=captions,
+        cases=cases.astype(np.float16),
+        case_digests=np.frombuffer(digests, np.uint8).reshape(len(views), -1),
+        case_categories=targets[whole],
+        case_probabilities=softmax(logits[whole].astype(np.float64) * sharpening, axis=1),
+        case_presence=case_presence[whole],
+        case_captions=summaries[whole] @ captions.T,
+    )
+
+
+def _sights(eyes: Eyes, views: Sequence[View], advance: Callable[[int], None]) -> Iterator[Sight]:
+    for start in range(0, len(views), _CHUNK):
+        yield eyes.see(some := views[start : start + _CHUNK])
+        advance(len(some))
+
+
+def _locator(eyes: Eyes, views: Sequence[View], advance: Callable[[int], None]) -> np.ndarray:
+    """Ridge regression on a sample of squares. Outlined photos teach it, where there are any."""
+    taught = [view for view in views if view.outlines] or views
+    advance(len(views) - len(taught))
+    covers = np.stack([view.cover() for view in taught])
+    drawn = np.random.default_rng(0).random(covers.shape) < _LOCATOR_SQUARES / covers.size
+    chunks = np.split(drawn, range(_CHUNK, len(taught), _CHUNK))
+    sights = zip(_sights(eyes, taught, advance), chunks, strict=True)
+    squares = np.concatenate([sight.squares[chosen] for sight, chosen in sights])
+    ridge = Ridge(_LOCATOR_PENALTY * len(squares) * float(squares.var(0).mean()), copy_X=False)
+    ridge.fit(squares, covers[drawn])
+    return np.append(ridge.coef_, ridge.intercept_).astype(np.float32)[:, None]
+
+
+def _presence(
+    eyes: Eyes, summaries: np.ndarray, groups: Sequence[str], besides: Sequence[View]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The head, and its held-out logits for `summaries`. Without `besides`, all pass."""
+    if len({view.sample.group_key for view in besides}) < _PARTS:
+        return np.zeros((summaries.shape[1] + 1, 1), np.float32), np.zeros(len(summaries))
+    empty = [sight.summaries for sight in _sights(eyes, besides, lambda _: None)]
+    weights, logits = _cross_fitted(
+        np.concatenate([summaries, *empty]),
+        np.repeat([1, 0], [len(summaries), len(besides)]),
+        [*groups, *(view.sample.group_key for view in besides)],
+        2,
+        _PRESENCE_INVERSE_PENALTY / max(float(summaries.var(0).sum()), 1e-6),
+    )
+    return np.diff(weights), np.diff(logits)[: len(summaries), 0]
+
+
+def _cross_fitted(
+    inputs: np.ndarray, targets: np.ndarray, groups: Sequence[str], count: int, c: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A logistic regression on all inputs, and each one's logits from a fit without its group."""
+    logits = np.zeros((len(inputs), count), np.float32)
+    for seen, unseen in GroupKFold(min(_PARTS, len(set(groups)))).split(inputs, groups=groups):
+        logits[unseen] = linear(inputs[unseen], _regression(inputs[seen], targets[seen], count, c))
+    return _regression(inputs, targets, count, c), logits
+
+
+def _regression(inputs: np.ndarray, targets: np.ndarray, count: int, c: float) -> np.ndarray:
+    weights, present = np.zeros((inputs.shape[1] + 1, count), np.float32), np.unique(targets)
+    weights[-1] = _ABSENT
+    weights[-1, present] = 0
+    if len(present) > 1:
+        fit = LogisticRegression(C=c, max_iter=500).fit(inputs, targets)
+        # For two classes, scikit-learn gives the second one's lead alone.
+        weights[:, present[-len(fit.coef_) :]] = np.vstack([fit.coef_.T, fit.intercept_])
+    return weights
+
+
+def _sharpening(logits: np.ndarray, targets: np.ndarray, labels: int) -> float:
+    """The inverse temperature under which the held-out labels are likeliest."""
+    logits, targets = logits[targets < labels, :labels], targets[targets < labels]
+
+    def loss(factor: float) -> float:
+        fit = log_softmax(logits * factor, axis=1)[np.arange(len(targets)), targets].sum()
+        # A few photos that all came out right must not make it sure of everything.
+        return -fit + 2 * np.log(factor) ** 2
+
+    return float(minimize_scalar(loss, bounds=(0.1, 5)).x)  # pyright: ignore[reportAttributeAccessIssue]

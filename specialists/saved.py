@@ -1,0 +1,67 @@
+"""The format of a specialist's folder, which stands inside a model's."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from safetensors import SafetensorError
+
+from ..core import ModelError, Task, digest_of, digest_of_files
+from ..core.saved_model import ManifestHead, damaged, read_manifest
+from ..encoders import EncoderSpec
+from .heads import Heads
+
+HEADS = "heads.safetensors"
+
+
+class SpecialistManifest(ManifestHead):
+    encoders: tuple[EncoderSpec, ...]
+    categories: tuple[str, ...]
+    """The labels, and then the watched categories of which training had enough photos."""
+    captions: tuple[str, ...]
+    recipe: dict[str, object]
+    training_key: str
+    training_photos: int
+    outlined_photos: int
+    held_out_accuracy: float
+
+
+@dataclass(frozen=True)
+class SavedSpecialist:
+    folder: Path
+    manifest: SpecialistManifest
+    task: Task
+    heads: Heads
+    digest: str
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        manifest, task = read_manifest(folder, SpecialistManifest)
+        try:
+            heads = Heads.load(folder / HEADS)
+        except (OSError, SafetensorError, TypeError) as error:
+            raise damaged(folder, error) from None
+        return cls(
+            folder, manifest, task, heads, digest_of(digest_of_files(folder / HEADS), manifest)
+        )
+
+    def require_task(self, task: Task) -> None:
+        self.manifest.require_task(task, self.folder)
+        if new := [one for one in task.gates.captions if one not in self.manifest.captions]:
+            raise ModelError(
+                f"The model in {self.folder} was trained without the gates' caption {new[0]!r}. "
+                "Train it again with this task."
+            )
+
+    @property
+    def held_out(self) -> dict[str, tuple[int, list[float]]]:
+        """By digest: a labelled photo's label number, and held-out probabilities of the labels."""
+        heads, labels = self.heads, len(self.manifest.labels)
+        cases = zip(
+            heads.case_digests, heads.case_categories, heads.case_probabilities, strict=True
+        )
+        return {
+            digest.tobytes().hex(): (int(truth), (shares[:labels] / shares[:labels].sum()).tolist())
+            for digest, truth, shares in cases
+            if truth < labels
+        }

@@ -1,0 +1,57 @@
+"""What several encoders see in the same pictures, side by side."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..core import Picture, digest_of
+from ..encoders import EncoderSpec, FeatureStore, PatchEncoder, fill_stores
+
+
+@dataclass(frozen=True)
+class Sight:
+    summaries: np.ndarray
+    """(pictures, width), those of the first encoder."""
+    squares: np.ndarray
+    """(pictures, squares, width of all encoders' layers)"""
+    seconds: np.ndarray
+
+
+class Eyes:
+    """The encoders of one specialist. With a `folder`, they keep there all that they see."""
+
+    def __init__(self, specs: Sequence[EncoderSpec], folder: Path | None = None) -> None:
+        self.encoders = [PatchEncoder(spec) for spec in specs]
+        self._folder = folder
+
+    @property
+    def key(self) -> str:
+        return digest_of([encoder.key for encoder in self.encoders])
+
+    def first_only(self) -> Self:
+        """Eyes for the summaries alone."""
+        first = copy(self)
+        first.encoders = self.encoders[:1]
+        return first
+
+    def prepare(self, pictures: Sequence[Picture]) -> None:
+        """Encode into the folder, showing progress."""
+        by_digest = {picture.digest: picture for picture in pictures}
+        fill_stores(self.encoders, list(by_digest), by_digest.__getitem__, self._folder)
+
+    def see(self, pictures: Sequence[Picture]) -> Sight:
+        parts = [encoder.split(self._rows(encoder, pictures)) for encoder in self.encoders]
+        summaries, squares, seconds = zip(*parts, strict=True)
+        return Sight(summaries[0], np.concatenate(squares, axis=2), np.sum(seconds, axis=0))
+
+    def _rows(self, encoder: PatchEncoder, pictures: Sequence[Picture]) -> np.ndarray:
+        if not self._folder:
+            return encoder.encode(pictures)
+        store, digests = FeatureStore(encoder, self._folder), [one.digest for one in pictures]
+        lacking = store.lacking(digests)
+        store.add([picture for picture in pictures if picture.digest in lacking])
+        return store.get(digests)

@@ -1,0 +1,67 @@
+"""The specialist that `ftarm finetune` trains."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..core import Case, Evidence, Neighbour, Photo, Task
+from ..core.batcher import Batcher
+from .gatekeeper import Gatekeeper
+from .heads import linear
+from .quality import quality_flags
+from .saved import SavedSpecialist
+from .sight import Eyes
+
+_NEIGHBOURS = 5
+# Cases leave in groups, so that the language model that comes next has full batches.
+_GATHERED, _AT_ONCE = 32, 8
+
+
+class TrainedSpecialist:
+    """Frozen encoders under trained heads. `features` is a folder in which to keep encodings."""
+
+    def __init__(self, saved: SavedSpecialist, task: Task, features: Path | None = None) -> None:
+        saved.require_task(task)
+        self._saved, self._task = saved, task
+        self._eyes = Eyes(saved.manifest.encoders, features)
+        self._gatekeeper = Gatekeeper(saved, task)
+        self._cases = saved.heads.cases.astype(np.float32)
+        self._batcher = Batcher(self._examine, _GATHERED)
+
+    def examine(self, case: Case) -> Evidence:
+        return self._batcher.submit(None, case.photo).result()
+
+    def _examine(self, photos: Sequence[Photo]) -> list[Evidence]:
+        found = []
+        for start in range(0, len(photos), _AT_ONCE):
+            some = photos[start : start + _AT_ONCE]
+            sight = self._eyes.see(some)
+            embeddings = self._saved.heads.embed(sight.squares)
+            found += map(self._evidence, some, sight.summaries, embeddings, sight.seconds.tolist())
+        return found
+
+    def _evidence(
+        self, photo: Photo, summary: np.ndarray, embedding: np.ndarray, seconds: float
+    ) -> Evidence:
+        from scipy.special import softmax
+
+        flags, refused = self._gatekeeper.subject(summary)
+        flags += quality_flags(photo.image(), self._task.gates)
+        if refused:
+            return Evidence(probabilities=None, flags=tuple(flags), seconds=seconds)
+        heads, labels = self._saved.heads, self._task.label_names
+        logits = linear(embedding, heads.classifier).astype(np.float64)
+        similarities = self._cases @ embedding / np.linalg.norm(embedding)
+        return Evidence(
+            probabilities=dict(zip(labels, softmax(logits[: len(labels)]).tolist(), strict=True)),
+            neighbours=tuple(
+                Neighbour(
+                    label=self._saved.manifest.categories[heads.case_categories[at]],
+                    similarity=round(float(similarities[at]), 2),
+                )
+                for at in np.argsort(-similarities)[:_NEIGHBOURS]
+            ),
+            flags=(*flags, *self._gatekeeper.categories(summary, softmax(logits))),
+            seconds=seconds,
+        )
