@@ -12,6 +12,6 @@ class _KnowsItsWeights(Protocol):
 
 
 def require_fit(model: SavedModel, backbone: Backbone) -> None:
-    """Raise `ModelError` where the backbone can tell that it doesn't. A server can't."""
+    """Raise `ModelError` where the backbone can tell that it doesn't. A server seldom can."""
     if isinstance(backbone, _KnowsItsWeights):
         backbone.require_fit(model)

@@ -9,14 +9,14 @@ from typing import Self
 import openai
 from httpx2 import URL, InvalidURL, Request, Response
 from langchain_openai import ChatOpenAI
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr
 
 from ..core import BackboneError, Record, SettingsError
 from .remote_errors import is_out_of_quota
 
 OPENAI_URL = "https://api.openai.com/v1"
 
-_SETTINGS = ("key", "tuned", "concurrency", "timeout", "images", "retries")
+_SETTINGS = ("key", "tuned", "lora", "concurrency", "timeout", "images", "retries")
 _FORM = f"Write openai:MODEL or openai:MODEL@URL, then any of ,{'= ,'.join(_SETTINGS)}="
 
 
@@ -29,6 +29,8 @@ class OpenAISpec(Record):
     key: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$", repr=False)
     """The name of the environment variable that holds the key."""
     tuned: str | None = Field(default=None, min_length=1)
+    lora: NonNegativeInt | None = None
+    """The number of an adapter that llama.cpp has loaded."""
     concurrency: PositiveInt | None = None
     timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
     images: PositiveInt | None = None
@@ -53,6 +55,10 @@ class OpenAISpec(Record):
             raise SettingsError(
                 f"openai:{model}: `key` takes the name of an environment variable, not the key."
             )
+        if {"tuned", "lora"} <= settings.keys():
+            raise SettingsError(
+                f"openai:{model}: give `tuned` (vLLM) or `lora` (llama.cpp), not both."
+            )
         fields = {"model": model, "url": url[0] if url else None, **settings}
         return cls.checked(fields, f"openai:{model}")
 
@@ -66,8 +72,14 @@ class OpenAISpec(Record):
         credentials = (self._authorization() or "").partition(" ")[2]
         return [credentials, url.password or url.username, *url.params.values()]
 
-    def chat(self, model: str) -> ChatOpenAI:
-        """A client for `model` on this server. Making one contacts nobody."""
+    @property
+    def has_adapter(self) -> bool:
+        return self.tuned is not None or self.lora is not None
+
+    def chat(self, tuned: bool) -> ChatOpenAI:
+        """A client for the tuned or the base role on this server. Making one contacts nobody."""
+        # llama.cpp applies the adapters that it has loaded unless it is told not to.
+        scaled = None if self.lora is None else {"lora": [{"id": self.lora, "scale": int(tuned)}]}
         url, authorization = self._endpoint(), self._authorization()
 
         def address(request: Request) -> None:
@@ -81,7 +93,8 @@ class OpenAISpec(Record):
             request.url = request.url.copy_merge_params(url.params)
 
         return ChatOpenAI(
-            model=model,
+            model=self.tuned if tuned and self.tuned else self.model,
+            extra_body=scaled,
             base_url=str(url.copy_with(userinfo=b"", query=None)),
             api_key=self._key_check(),
             timeout=self.timeout,

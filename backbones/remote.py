@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 from pydantic import SecretStr
 
-from ..core import Label, SettingsError, UnsupportedError, Usage, digest_of
+from ..core import Label, ModelError, SavedModel, SettingsError, UnsupportedError, Usage, digest_of
 from ..core import tracing as tracing  # Importing it keeps photos away from LangSmith.
 from ..core.label_reading import read_label
 from ..core.reply_text import visible_text
@@ -41,12 +41,14 @@ class RemoteBackbone:
         concurrency: int = 8,
         max_images: int | None = None,
         secrets: Sequence[str] = (),
+        adapts_language_only: bool = False,
     ) -> None:
         if concurrency < 1:
             raise SettingsError(f"concurrency must be at least 1, not {concurrency}.")
         self.name = name or _model_name(chat)
         self.identity = digest_of(_description(chat), tuned and _description(tuned))
         self.abilities = Abilities(max_images=max_images, adapters=tuned is not None)
+        self._adapts_language_only = adapts_language_only
         self._base = Dialect(chat)
         self._tuned = Dialect(tuned) if tuned else None
         self._secrets = (*secrets, *_secrets_of(chat), *(_secrets_of(tuned) if tuned else ()))
@@ -62,6 +64,15 @@ class RemoteBackbone:
         wishes = Wishes(max_tokens=request.max_tokens, json_schema=request.json_schema)
         return self._pool.submit(lambda: self._ask(request, wishes)[0])
 
+    def require_fit(self, model: SavedModel) -> None:
+        """Refuse an adapter of which the server would apply only a part."""
+        parts = [part for part in model.manifest.recipe["adapt"] if part != "language"]
+        if parts and self._adapts_language_only:
+            raise ModelError(
+                f"The model in {model.folder} adapts the {' and '.join(parts)}, and llama.cpp "
+                "adapts only the language model. Train one with `--recipe served`."
+            )
+
     def _choose(self, request: Request, options: Sequence[Label]) -> Reply:
         names = [option.name for option in options]
         schema = {
@@ -70,7 +81,11 @@ class RemoteBackbone:
             "required": ["label"],
             "additionalProperties": False,
         }
-        wishes = Wishes(max_tokens=request.max_tokens, json_schema=schema, logprobs=True)
+        wishes = Wishes(max_tokens=request.max_tokens, logprobs=True)
+        # An adapter has learnt to answer with the bare label, and nothing about JSON.
+        wishes = wishes.replace(
+            **{"choices": names} if request.adapter else {"json_schema": schema}
+        )
         reply, message = self._ask(request, wishes)
         option = read_label(reply.text, options, finish=reply.finish)
         logprobs = message.response_metadata.get("logprobs")
@@ -108,7 +123,7 @@ class RemoteBackbone:
         if self._tuned is None:
             raise UnsupportedError(
                 f"{self.name} has no tuned model. Serve the adapter, and name it with "
-                "`openai:MODEL@URL,tuned=SERVED_NAME`."
+                "`openai:MODEL@URL,tuned=SERVED_NAME`, or with `,lora=0` on llama.cpp."
             )
         return self._tuned
 
@@ -117,12 +132,13 @@ def openai_backbone(spec: str, concurrency: int = 8) -> RemoteBackbone:
     """The backbone for `MODEL[@URL][,SETTING=VALUE...]`, which follows `openai:` in its name."""
     server = OpenAISpec.parse(spec)
     return RemoteBackbone(
-        server.chat(server.model),
+        server.chat(tuned=False),
         name=server.name,
-        tuned=server.chat(server.tuned) if server.tuned else None,
+        tuned=server.chat(tuned=True) if server.has_adapter else None,
         concurrency=server.concurrency or concurrency,
         max_images=server.images,
         secrets=server.secrets(),
+        adapts_language_only=server.lora is not None,
     )
 
 

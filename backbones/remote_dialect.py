@@ -1,7 +1,9 @@
 """Which request parameters a served model takes, learnt from the ones that it rejects."""
 
+import json
 import logging
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -18,15 +20,18 @@ THINKING_TOKENS = 4096
 _COMPLAINTS = {
     "logprobs": r"log_?prob",
     "response_format": r"response.?format|schema|structured.output|grammar|guided",
+    "structured_outputs": r"structured.output|guided",
+    "grammar": r"grammar",
     "temperature": r"temperature",
     "max_tokens": r"max_tokens",
     "max_completion_tokens": r"max_completion_tokens",
 }
+_SHAPES = {"response_format", "structured_outputs", "grammar"}
 _SUSPECTS = (
     {"logprobs"},
-    {"response_format"},
-    {"logprobs", "response_format"},
-    {"logprobs", "response_format", "temperature", "max_tokens"},
+    _SHAPES,
+    {"logprobs", *_SHAPES},
+    {"logprobs", *_SHAPES, "temperature", "max_tokens"},
 )
 """What to leave out, in turn, when a server rejects a request without naming a parameter."""
 
@@ -47,6 +52,8 @@ class Wishes(Record):
 
     max_tokens: int
     json_schema: dict[str, Any] | None = None
+    choices: Sequence[str] = ()
+    """The only replies wanted."""
     logprobs: bool = False
 
 
@@ -138,6 +145,13 @@ def _body(chat: BaseChatOpenAI, wishes: Wishes, limit: int, without: set[str]) -
             "type": "json_schema",
             "json_schema": {"name": "answer", "schema": schema, "strict": strict},
         }
+    if wishes.choices:
+        # Some chat templates put a space before the answer, and it is part of the first token.
+        texts = [space + choice for choice in wishes.choices for space in ("", " ")]
+        rule = " | ".join(json.dumps(text, ensure_ascii=False) for text in texts)
+        # vLLM reads the first and llama.cpp the second. Each ignores the other's.
+        shapes = {"structured_outputs": {"choice": texts}, "grammar": f"root ::= {rule}"}
+        body |= {name: shape for name, shape in shapes.items() if name not in without}
     return body
 
 

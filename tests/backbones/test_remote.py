@@ -9,16 +9,19 @@ import traceback
 from pathlib import Path
 
 import pytest
-from ftarm.backbones import openai_spec
+from ftarm import graphs
+from ftarm.backbones import openai_spec, require_fit
 from ftarm.backbones.protocol import Request
 from ftarm.backbones.remote import RemoteBackbone, openai_backbone
 from ftarm.backbones.remote_dialect import THINKING_TOKENS
 from ftarm.core import (
     Adapter,
     BackboneError,
+    ModelError,
     Photo,
     Prompt,
     PromptTooLongError,
+    SavedModel,
     SettingsError,
     TransportError,
     UnsupportedError,
@@ -264,6 +267,37 @@ def test_an_adapter_selects_the_tuned_model(server, backbone):
         backbone.write(TUNED).result()
 
 
+def test_llama_cpps_adapter_is_on_for_the_tuned_role_only(server, backbone):
+    served = openai_backbone(f"m@{server.url},lora=0")
+    served.write(TUNED).result()
+    served.write(REQUEST).result()
+    assert [(r.body["model"], r.body["lora"]) for r in server.requests] == [
+        ("m", [{"id": 0, "scale": 1}]),
+        ("m", [{"id": 0, "scale": 0}]),
+    ]
+    assert served.identity != backbone.identity
+
+
+def test_llama_cpp_refuses_an_adapter_of_the_connector(server):
+    shipped = SavedModel.open(Path(graphs.__file__).with_name("shipped"))
+    with pytest.raises(ModelError, match=r"adapts the connector.*--recipe served"):
+        require_fit(shipped, openai_backbone(f"m@{server.url},lora=0"))
+
+
+def test_an_adapter_is_asked_for_a_bare_label_where_the_server_can(server, task):
+    def strict(body):
+        unknown = Answer("Unrecognized request arguments: grammar, structured_outputs", status=400)
+        return unknown if "grammar" in body else "Stage II"
+
+    served, server.script = openai_backbone(f"m@{server.url},tuned=wounds"), strict
+    assert served.choose(TUNED, task.labels).result().option == "Stage II"
+    first, second = (request.body for request in server.requests)
+    assert {"Stage IV", " Stage IV"} < set(first["structured_outputs"]["choice"])
+    assert first["grammar"].startswith('root ::= "Stage I" | " Stage I" | "Stage II"')
+    assert "response_format" not in first
+    assert not {"structured_outputs", "grammar"} & set(second)
+
+
 def test_too_many_photos_are_refused_unsent(server):
     backbone = openai_backbone(f"m@{server.url},images=1")
     with pytest.raises(UnsupportedError, match="one image"):
@@ -365,6 +399,7 @@ def test_identity_follows_the_url_and_the_models(server, backbone, monkeypatch):
         ("m,key=sk-hunter2", "environment variable"),
         ("m,token=hunter2", "`token` is unknown"),
         ("m,images=1,images=2", "repeated"),
+        ("m,tuned=a,lora=0", "not both"),
         ("m,concurrency=0", "concurrency"),
         ("m,timeout=soon", "timeout"),
     ],
