@@ -15,13 +15,15 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
-from ..core import ModelError, digest_of
+from ..core import ModelError, digest_of, digest_of_files
 from ..core.progress import stderr
 from ..encoders import cache_folder
 from .checkpoint import Checkpoint
+from .masks import additive
 from .past import Past, aligned
 from .precision import PRECISION_VARIABLE
-from .prefill import additive
+from .rows import Writing
+from .steps import Steps
 
 GRAPH = "decoder.xml"
 
@@ -34,7 +36,9 @@ class ExportedDecoder:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
-        self._name = digest_of(checkpoint.revision, version("openvino"), version("transformers"))
+        exporter = digest_of_files(Path(__file__).with_name("exporting.py"))
+        libraries = [version(name) for name in ("openvino", "nncf", "transformers")]
+        self._name = digest_of(checkpoint.revision, exporter, libraries)
         self._compiled: Any = None
         self._seconds_without = 0.0
 
@@ -91,12 +95,15 @@ def compile_graph(file: Path, cache_type: str) -> Any:
     return openvino.Core().compile_model(file, "CPU", settings)
 
 
-class ExportedSteps:
+class ExportedSteps(Steps):
     """Steps that go on from the keys and values that transformers computed for the prompts."""
 
-    def __init__(self, model: Any, compiled: Any, pasts: Sequence[Past]) -> None:
+    def __init__(
+        self, model: Any, compiled: Any, rows: Sequence[Writing], pasts: Sequence[Past]
+    ) -> None:
         from .openvino_runtime import openvino
 
+        super().__init__(rows)
         self._embed = model.get_input_embeddings()
         self._request = compiled.create_infer_request()
         self._rows = torch.arange(len(pasts), dtype=torch.int32)
@@ -105,8 +112,8 @@ class ExportedSteps:
             for state, tensor in zip(pair, aligned(pasts, layer).float(), strict=True):
                 state.state = openvino.Tensor(tensor.numpy())
 
-    def step(self, tokens: Tensor, positions: Tensor, visible: Tensor) -> Tensor:
-        mask = additive(visible[:, None], torch.float32)
+    def _forward(self, tokens: Tensor, positions: Tensor, visible: Tensor) -> Tensor:
+        mask = additive(visible, torch.float32)
         inputs = (self._embed(tokens).float(), mask, positions, self._rows)
         outputs = self._request.infer(
             [tensor.numpy() for tensor in inputs], share_inputs=True, share_outputs=True
@@ -115,4 +122,5 @@ class ExportedSteps:
         return torch.from_numpy(outputs[0])
 
     def keep(self, rows: list[int]) -> None:
+        super().keep(rows)
         self._rows = self._rows[rows]

@@ -37,7 +37,7 @@ class _Step(nn.Module):
         output = self.decoder(
             inputs_embeds=embeddings, attention_mask=mask, position_ids=positions, cache=cache
         )
-        return self.head(output.last_hidden_state[:, -1]), *_flat(cache)
+        return self.head(output.last_hidden_state), *_flat(cache)
 
 
 @torch.no_grad()
@@ -78,7 +78,7 @@ def _export(folder: Path, out: Path) -> None:
     import nncf
 
     graph = trace(AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32))
-    graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM)
+    graph = nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_SYM)
     openvino.save_model(graph, out / GRAPH, compress_to_fp16=False)
 
 

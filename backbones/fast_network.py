@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from ..core import Prompt, digest_of
-from .decoding import EagerSteps, Steps, write
+from .decoding import write
 from .exported import ExportedDecoder, ExportedSteps
 from .family import Family, Features
 from .feature_cache import FeatureCache
@@ -17,6 +17,7 @@ from .precision import batch_scale
 from .prefill import Reader
 from .rows import Encoded, Prefix, Writing
 from .scoring import score
+from .steps import EagerSteps, Steps
 
 # A shorter opening saves less than its place in the cache costs.
 _WORTHWHILE_TOKENS = 32
@@ -51,7 +52,7 @@ class FastNetwork(Network):
 
         def begin(rows: Sequence[Writing], pasts: Sequence[Past]) -> Steps:
             if compiled:
-                return ExportedSteps(self.model, compiled, pasts)
+                return ExportedSteps(self.model, compiled, rows, pasts)
             return EagerSteps(self.model, self.family, rows, pasts)
 
         for batch in _batches(rows, _BATCH_TOKENS * batch_scale(self.model.device.type)):

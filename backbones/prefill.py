@@ -16,6 +16,7 @@ from torch.nn.functional import pad
 
 from .adapters import AdapterSlot
 from .family import Family, Features
+from .masks import additive, right_aligned
 from .past import Past, Stretch, cache_of, cut
 from .precision import batch_scale
 from .rows import Encoded
@@ -154,17 +155,6 @@ class Reader:
             logits_to_keep=len(branches) + 1,
             **photos,
         )
-
-
-def additive(visible: Tensor, dtype: torch.dtype) -> Tensor:
-    """An attention mask (rows, 1, queries, keys), from what each query sees."""
-    mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)
-    return mask[:, None]
-
-
-def right_aligned(lengths: Sequence[int]) -> Tensor:
-    """(rows, longest): true on the tokens of rows that are padded on the left."""
-    return torch.arange(max(lengths), 0, -1) <= torch.tensor(lengths)[:, None]
 
 
 def _visible(rests: Sequence[_Rest], branches: Sequence[Branch], width: int) -> Tensor:

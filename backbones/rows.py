@@ -1,6 +1,6 @@
 """The rows of a batch: prompts as tokens, and replies as they grow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from torch import Tensor
@@ -51,3 +51,10 @@ class Writing:
     @property
     def done(self) -> bool:
         return self.stopped or len(self.ids) >= self.max_tokens or self.cancelled()
+
+    def extend(self, tokens: Sequence[int], end_ids: frozenset[int]) -> None:
+        """Add tokens, up to one that ends the reply."""
+        for token in tokens:
+            if not self.stopped:
+                self.ids.append(token)
+                self.stopped = token in end_ids

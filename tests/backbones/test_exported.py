@@ -6,6 +6,7 @@ import sys
 import pytest
 from ftarm.backbones import LocalBackbone, Request, exported
 from ftarm.backbones.exporting import trace
+from ftarm.backbones.guessing import Guesser
 from ftarm.backbones.openvino_runtime import openvino
 from ftarm.core import ModelError, Prompt
 from plain_model import OPENING, Plain, photo, random_adapter
@@ -43,10 +44,13 @@ def test_in_float32_it_writes_what_plain_transformers_does(smolvlm, tmp_path, mo
     monkeypatch.setattr(exported.ExportedDecoder, "compiled", lambda _: exact)
     backbone = LocalBackbone(smolvlm, precision="int8")
 
+    # A lone row also takes back wrong guesses.
+    monkeypatch.setattr(Guesser, "guess", lambda *_: [7, 8])
     for asked in (requests()[:1], requests()):
         texts, passes = written(backbone, asked)
         assert texts == [plain.text(request) for request in asked]
         assert passes <= len(asked)
+    monkeypatch.setattr(Guesser, "guess", lambda *_: [])
     tuned = requests(adapter=adapter)
     assert written(backbone, tuned)[0] == [Plain(smolvlm, adapter).text(one) for one in tuned]
 
@@ -58,7 +62,7 @@ def test_in_float32_it_writes_what_plain_transformers_does(smolvlm, tmp_path, mo
 def test_only_a_long_job_waits_for_the_export_and_later_ones_reuse_it(smolvlm, monkeypatch, capfd):
     backbone, asked = LocalBackbone(smolvlm, precision="int8"), requests()[:1]
     monkeypatch.setattr(exported, "_PATIENCE_SECONDS", 0)
-    assert written(backbone, asked)[1] == 9
+    assert written(backbone, asked)[1] > 1
     assert "Exporting" not in capfd.readouterr().err
     texts, passes = written(backbone, asked)
     assert passes == 1
@@ -66,7 +70,7 @@ def test_only_a_long_job_waits_for_the_export_and_later_ones_reuse_it(smolvlm, m
 
     assert written(LocalBackbone(smolvlm, precision="int8"), asked) == (texts, 1)
     assert written(LocalBackbone(smolvlm, precision="bfloat16"), asked)[1] == 1
-    assert written(LocalBackbone(smolvlm, precision="float32"), asked)[1] == 9
+    assert written(LocalBackbone(smolvlm, precision="float32"), asked)[1] > 1
     assert "Exporting" not in capfd.readouterr().err
 
 

@@ -7,7 +7,9 @@ from concurrent.futures import wait
 import pytest
 import torch
 from ftarm.backbones import LocalBackbone, Request, open_backbone, prefill
+from ftarm.backbones.guessing import Guesser
 from ftarm.backbones.mllama import Mllama
+from ftarm.backbones.rows import Encoded, Writing
 from ftarm.core import (
     BackboneError,
     ModelError,
@@ -92,7 +94,12 @@ def test_the_prefix_cache_keeps_to_its_bytes(smolvlm, monkeypatch):
     assert backbone.write(too_large).result().text == Plain(smolvlm).text(too_large)
 
 
-def test_a_short_reply_leaves_before_a_long_one_ends(smolvlm):
+@pytest.fixture
+def no_guesses(monkeypatch):
+    monkeypatch.setattr(Guesser, "guess", lambda *_: [])
+
+
+def test_a_short_reply_leaves_before_a_long_one_ends(smolvlm, no_guesses):
     backbone, passes_at_reply = LocalBackbone(smolvlm), []
     shapes = watch_tokens(backbone)
     with backbone.network():
@@ -103,7 +110,7 @@ def test_a_short_reply_leaves_before_a_long_one_ends(smolvlm):
     assert [rows for rows, _ in shapes] == [2] * 3 + [1] * 27
 
 
-def test_a_cancelled_request_stops_and_spares_its_neighbour(smolvlm):
+def test_a_cancelled_request_stops_and_spares_its_neighbour(smolvlm, no_guesses):
     backbone, asked = LocalBackbone(smolvlm), forced(2, 10)
     shapes = watch_tokens(backbone)
     with backbone.network() as network:
@@ -117,6 +124,39 @@ def test_a_cancelled_request_stops_and_spares_its_neighbour(smolvlm):
     assert running.cancelled()
     assert neighbour.result().text == Plain(smolvlm).text(asked)
     assert [rows for rows, _ in shapes] == [2] * 3 + [1] * 7
+
+
+@pytest.mark.parametrize("min_tokens", [0, 40])
+def test_guessing_ahead_saves_passes_and_changes_no_text(tiny, min_tokens, monkeypatch):
+    backbone = LocalBackbone(tiny)
+    asked = asking(photo(1), "Stage?", min_tokens=min_tokens, max_tokens=40)
+    with backbone.network() as network:
+        inputs = Plain(tiny).inputs(asked.prompt)
+        ids = network.model.generate(**inputs, min_new_tokens=min_tokens, max_new_tokens=40)
+        truth = ids[0, inputs.input_ids.shape[1] :].tolist()
+
+    def partly_right(_, row):
+        return [*truth[len(row.ids) :][:3], 7][: row.max_tokens - len(row.ids) - 1]
+
+    monkeypatch.setattr(Guesser, "guess", partly_right)
+    shapes = watch_tokens(backbone)
+    reply = backbone.write(asked).result()
+    assert (reply.text, reply.usage.output_tokens) == (Plain(tiny).text(asked), len(truth))
+    assert len(shapes) <= 2 + len(truth) / 4
+
+
+def test_a_guess_goes_on_as_the_last_words_did_before():
+    def guess(prompt, reply, max_tokens=50):
+        return guesser.guess(Writing(Encoded(prompt, []), 0, max_tokens, bool, reply))
+
+    guesser = Guesser()
+    assert guess([1, 2, 3, 4, 5, 6, 7], [9, 2, 3]) == []
+    assert guess([1, 2, 3, 4, 5, 6, 7], [1, 2, 3]) == [4, 5, 6]
+    assert guess([1, 2, 3, 4, 5, 6, 7], [1, 2, 3], max_tokens=5) == [4]
+    guesser.learn(3, 3)
+    assert guess([9], [1, 2, 1, 2, 1]) == [2, 1, 2, 1, 2, 1, 2]
+    guesser.learn(50, 0)
+    assert guess([9], [1, 2, 1, 2, 1]) == []
 
 
 def cramp(network, most_rows, refusals):
