@@ -22,6 +22,8 @@ class Task(Record):
     question: str
     signs: str = ""
     """What to describe in a photo: `color, depth, edges and surface`."""
+    visible_signs: str = ""
+    """Those of `signs` that a checked rationale asks for, if a photo can't show them all."""
     ordered: bool = False
     """Whether `labels` run from least to most severe."""
     labels: tuple[Label, ...] = Field(min_length=2)

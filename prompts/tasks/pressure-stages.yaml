@@ -6,6 +6,7 @@ subject: pressure injury
 label_noun: stage
 question: Which stage is this pressure injury?
 signs: color, depth, edges and surface
+visible_signs: colors, edges and surface
 ordered: true
 labels:
   - name: Stage I
