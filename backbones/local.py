@@ -11,7 +11,7 @@ import torch
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 
 from ..core import FtarmError, Label, ModelError, SavedModel, Usage, digest_of
-from .batcher import Batcher, MemoryShortError, Ticket
+from ..core.batcher import Batcher, MemoryShortError, Ticket
 from .checkpoint import Checkpoint, on_hub
 from .exported import ExportedDecoder
 from .families import family_of

@@ -3,27 +3,18 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from ..core import Prompt, PromptTooLongError, digest_of
+from ..core import Picture, Prompt, PromptTooLongError, digest_of
 from .adapters import AdapterSlot
 from .family import Features
 from .feature_cache import FeatureCache
 from .rows import Encoded, Writing
 from .tokens import ChatTokens
-
-
-class Picture(Protocol):
-    """A `Photo`, or anything else that can produce its pixels when they are needed."""
-
-    @property
-    def digest(self) -> str: ...
-
-    def image(self) -> Image.Image: ...
 
 
 class Network(ABC):

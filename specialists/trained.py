@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core import Case, Evidence, Neighbour, Photo, Task
-from ..core.batcher import Batcher
+from ..core.batcher import Batcher, Ticket
 from .gatekeeper import Gatekeeper
 from .heads import linear
 from .quality import quality_flags
@@ -27,10 +27,15 @@ class TrainedSpecialist:
         self._eyes = Eyes(saved.manifest.encoders, features)
         self._gatekeeper = Gatekeeper(saved, task)
         self._cases = saved.heads.cases.astype(np.float32)
-        self._batcher = Batcher(self._examine, _GATHERED)
+        self._batcher = Batcher(self._answer, _GATHERED)
 
     def examine(self, case: Case) -> Evidence:
         return self._batcher.submit(None, case.photo).result()
+
+    def _answer(self, tickets: Sequence[Ticket[Photo, Evidence]]) -> None:
+        found = self._examine([ticket.job for ticket in tickets])
+        for ticket, evidence in zip(tickets, found, strict=True):
+            ticket.close(evidence)
 
     def _examine(self, photos: Sequence[Photo]) -> list[Evidence]:
         found = []
