@@ -66,7 +66,8 @@ class RemoteBackbone:
 
     def require_fit(self, model: SavedModel) -> None:
         """Refuse an adapter of which the server would apply only a part."""
-        parts = [part for part in model.manifest.recipe["adapt"] if part != "language"]
+        adapted: Any = model.manifest.recipe["adapt"]
+        parts = [part for part in adapted if part != "language"]
         if parts and self._adapts_language_only:
             raise ModelError(
                 f"The model in {model.folder} adapts the {' and '.join(parts)}, and llama.cpp "

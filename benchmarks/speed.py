@@ -117,7 +117,8 @@ def labels(
     every: Annotated[int, typer.Option(min=1, help="Take one photo in so many.")] = 1,
 ) -> None:
     """Compare the shipped model's labels in float32 with those at this machine's precision."""
-    model, reduced = open_model(None), Precision.choose().format
+    model, reduced = open_model(None).tuned, Precision.choose().format
+    assert model
     samples = read_set(data, model.task)[::every]
 
     def labels_at(precision: Any) -> list[str | None]:

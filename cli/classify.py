@@ -14,6 +14,7 @@ from .options import (
     TASK_HELP,
     GuidelinesOption,
     PromptsOption,
+    QuantizeOption,
     TraceOption,
 )
 
@@ -26,6 +27,7 @@ def classify(
     ] = None,
     backbone: Annotated[str | None, Option(help=BACKBONE_HELP)] = None,
     critic: Annotated[str | None, Option(help=CRITIC_HELP)] = None,
+    quantize: QuantizeOption = None,
     task: Annotated[str | None, Option(help=TASK_HELP)] = None,
     rounds: Annotated[int, Option(min=0, help=ROUNDS_HELP)] = 2,
     note: Annotated[str | None, Option(help="A clinical note.")] = None,
@@ -50,6 +52,7 @@ def classify(
         mode=mode,
         backbone=backbone,
         critic=critic,
+        quantize=quantize,
         task=task,
         rounds=rounds,
         rationale=not no_rationale,

@@ -17,6 +17,7 @@ from .options import (
     TASK_HELP,
     GuidelinesOption,
     PromptsOption,
+    QuantizeOption,
     TraceOption,
 )
 
@@ -35,6 +36,7 @@ def evaluate(
     ] = None,
     backbones: Annotated[str | None, Option(help=f"With commas between. {BACKBONE_HELP}")] = None,
     critic: Annotated[str | None, Option(help=CRITIC_HELP)] = None,
+    quantize: QuantizeOption = None,
     task: Annotated[str | None, Option(help=TASK_HELP)] = None,
     recipe: Annotated[str | None, Option(help=RECIPE_HELP)] = None,
     prompts: PromptsOption = None,
@@ -74,6 +76,7 @@ def evaluate(
         modes=modes,
         backbones=backbones,
         critic=critic,
+        quantize=quantize,
         task=task,
         recipe=recipe,
         prompts=prompts and str(prompts),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .label_map import LabelMapOption, parse_label_map
-from .options import BACKBONE_HELP, RECIPE_HELP, TASK_HELP, PromptsOption
+from .options import BACKBONE_HELP, RECIPE_HELP, TASK_HELP, PromptsOption, QuantizeOption
 
 
 def finetune(
@@ -16,6 +16,7 @@ def finetune(
     task: Annotated[str, Option(help=TASK_HELP)] = "pressure-stages",
     mode: Annotated[str, Option(help="grounded, specialist, ft or ft-arm.")] = "grounded",
     recipe: Annotated[str, Option(help=RECIPE_HELP)] = "default",
+    quantize: QuantizeOption = None,
     prompts: PromptsOption = None,
     label_map: LabelMapOption = None,
     plain_folds: Annotated[
@@ -36,6 +37,7 @@ def finetune(
         prompts=prompts,
         label_map=parse_label_map(label_map),
         seed=seed,
+        quantize=quantize,
         plain_folds=plain_folds,
     )
     print(f"The model is in {out}{', with its loss curves in loss.png' if model.tuned else ''}.")

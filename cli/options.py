@@ -1,17 +1,17 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
 BACKBONE_HELP = (
-    "A short name (smolvlm-256m, smolvlm-500m, llama-3.2-11b, llama-3.2-90b), a hub id, a folder, "
-    "or openai:MODEL[@URL]."
+    "A short name (smolvlm-500m, llama-3.2-11b, qwen2.5-vl-7b, pixtral-12b, gpt-4o and others), a "
+    "hub id, a folder, or openai:MODEL[@URL]."
 )
 MODE_HELP = "grounded, specialist, or the paper's: zero-shot, few-shot, cot, arm, ft, ft-arm."
 TASK_HELP = "A built-in task, or a task's YAML file."
-RECIPE_HELP = "default, paper, or a YAML file."
+RECIPE_HELP = "default, paper, served, or a YAML file."
 ROUNDS_HELP = "The most critiques a photo."
 CRITIC_HELP = "Another backbone for the critic."
 
@@ -20,6 +20,9 @@ PromptsOption = Annotated[
 ]
 GuidelinesOption = Annotated[
     Path | None, Option(help="A folder with a text file for each label, for the grounded critic.")
+]
+QuantizeOption = Annotated[
+    Literal["4bit", "8bit"] | None, Option(help="Load a local backbone in less memory.")
 ]
 TraceOption = Annotated[
     bool, Option("--trace", help="Send every step, photos and notes included, to LangSmith.")

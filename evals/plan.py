@@ -229,11 +229,11 @@ class Plan:
 
     def _open(self, name: str | None) -> Backbone:
         # Every mode sees the same pixels, so that the table compares modes and not resolutions.
+        concurrency, quantize = self.sweep.concurrency, self.sweep.quantize
         if self.model and self.model.tuned:
-            return open_backbone_for(self.model.tuned, name, self.sweep.concurrency)
-        return open_backbone(
-            name or DEFAULT_BACKBONE, self.recipe.resolution, concurrency=self.sweep.concurrency
-        )
+            return open_backbone_for(self.model.tuned, name, concurrency, quantize)
+        resolution = self.recipe.resolution
+        return open_backbone(name or DEFAULT_BACKBONE, resolution, None, concurrency, quantize)
 
     def _obstacle(self, mode: Mode, backbone: Backbone) -> str | None:
         try:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, field_validator
 
+from ..backbones import Quantization
 from ..core import Record
 from ..finetune import Recipe
 from ..graphs import MAX_ROUNDS, PAPER_MODES
@@ -23,6 +24,8 @@ class Sweep(Record):
     backbones: tuple[str, ...] = ()
     """By default the model's, or else smolvlm-500m."""
     critic: str | None = None
+    quantize: Quantization | None = None
+    """For the local backbones."""
     task: str | None = None
     recipe: Recipe | str = "default"
     prompts: str | None = None

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..backbones import open_backbone
+from ..backbones import Quantization, open_backbone
 from ..core import SavedModel, SettingsError, Task
 from ..core.folders import claim_folder, is_claimed, release_folder
 from ..core.saved_model import SPECIALIST
 from ..graphs import DEFAULT_BACKBONE, MODES, Model, find_mode, open_model
 from ..intake import join_groups, read_set
 from ..prompts import DEFAULT_TASK, Prompts, load_task
+from .processes import together
 from .recipe import Recipe, load_recipe
 from .specialist_training import SpecialistTraining
 from .training import Training
@@ -27,6 +28,7 @@ def fit(
     label_map: Mapping[str, str] | None = None,
     seed: int = 0,
     plain_folds: bool = False,
+    quantize: Quantization | None = None,
 ) -> Model:
     """Train what `mode` needs on a labelled set, into the folder `out`. Call it again to resume."""
     chosen, out = find_mode(mode), Path(out)
@@ -35,8 +37,9 @@ def fit(
         raise SettingsError(f"The mode {mode} needs no training. These do: {trained}.")
     task, recipe = load_task(task), load_recipe(recipe)
     templates = Prompts(prompts)
-    opened = open_backbone(backbone, recipe.resolution) if chosen.needs_backbone else None
-    if opened:
+    opened = None
+    if chosen.needs_backbone:
+        opened = open_backbone(backbone, recipe.resolution, quantize=quantize)
         opened.abilities.require_training(opened.name)
     samples = read_set(data, task.with_categories() if chosen.needs_specialist else task, label_map)
     adapter = specialist = None
@@ -47,7 +50,11 @@ def fit(
     if chosen.needs_specialist:
         grouped = join_groups(samples, twins=not plain_folds)
         specialist = SpecialistTraining(grouped, task, recipe.specialist)
-    _run(adapter, specialist, out)
+    with together() as leads:
+        if leads:
+            _run(adapter, specialist, out)
+        elif adapter:
+            adapter.assist(out)
     return open_model(out)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
@@ -22,6 +21,7 @@ from ..core.folders import replacing
 from ..core.progress import progress, stderr
 from .lessons import Lesson
 from .probes import Probes
+from .processes import processes
 from .recipe import Recipe
 
 _OFFSET_PHOTOS = 32
@@ -93,6 +93,10 @@ class Trainer:
         scores, targets = self._scores(lessons), _targets(lessons)
         right = (scores - self.offsets).argmax(1) == targets
         return Figures(self._loss(scores, targets).item(), right.double().mean().item())
+
+    def probabilities(self, lessons: Sequence[Lesson]) -> Tensor:
+        """(lessons, labels)"""
+        return (self._scores(lessons) - self.offsets).softmax(1)
 
     def _probes(self, lessons: Sequence[Lesson]) -> Probes | None:
         if not self._recipe.probe:
@@ -251,13 +255,6 @@ class Trainer:
         self.log = [Epoch(**epoch) for epoch in state["log"]]
         self.kept_epoch, self._kept = state["kept"]
         self._say(f"Resuming after epoch {len(self.log)}.")
-
-
-def processes() -> Accelerator:
-    """Join the other processes, if there are any. The backbone places its own weights."""
-    # Without `cpu`, accelerate would let each process on a processor train alone.
-    on_processor = not torch.accelerator.is_available()
-    return Accelerator(device_placement=False, mixed_precision="no", cpu=on_processor)
 
 
 def _targets(lessons: Sequence[Lesson]) -> Tensor:

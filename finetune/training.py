@@ -1,7 +1,7 @@
 """From labelled photos to a model folder."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +23,7 @@ from ..core.progress import progress, stderr
 from ..intake import Sample, Split, fingerprint, hold_out
 from ..prompts import Prompts
 from .lessons import Lesson
+from .processes import processes
 from .recipe import Recipe
 
 if TYPE_CHECKING:
@@ -88,6 +89,11 @@ class Training:
             shutil.rmtree(out / WORK, ignore_errors=True)
         return model
 
+    def assist(self, out: Path) -> None:
+        """Share the work of the process that is in `run`, which alone writes the model."""
+        if not SavedModel.is_in(out):
+            self._train(out)
+
     def _lessons(self, samples: Sequence[Sample]) -> list[Lesson]:
         return [Lesson(one, self.task, self.prompts) for one in samples]
 
@@ -98,6 +104,9 @@ class Training:
 
         backbone, recipe = as_local(self.backbone), self.recipe
         assert backbone
+        team = processes()
+        # The leading process has claimed the folder by now.
+        team.wait_for_everyone()
         checkpoint = out / WORK / f"{self.key}.pt"
         if any(file != checkpoint for file in (out / WORK).glob("[!.]*.pt")):
             raise FolderError(
@@ -110,15 +119,20 @@ class Training:
             backbone.feature_cache.on_disk(out / WORK / "features"),
             torch.random.fork_rng(devices=[]),
         ):
+            team.wait_for_everyone()
             torch.manual_seed(self.seed)
-            with network.adapter.training(self._lora(network.family.lora_targets)):
+            with network.adapter.training(self._lora(network)):
                 if "vision" not in recipe.adapt:
                     mirrors = [lesson.mirror() for lesson in lessons if recipe.mirror]
-                    _encode(network, [*lessons, *mirrors, *held_out])
+                    views = [*lessons, *mirrors, *held_out]
+                    _encode(network, views[team.process_index :: team.num_processes])
+                    team.wait_for_everyone()
                 trainer = Trainer(network, self.task.label_names, recipe, self.seed)
                 trainer.train(lessons, held_out, checkpoint)
                 probabilities = _probabilities(trainer, held_out)
                 revision_accuracy = self._revision_accuracy(trainer)
+                if not team.is_main_process:
+                    return
                 network.adapter.save(out, backbone.checkpoint.source)
         manifest = Manifest(
             task=self.task.name,
@@ -139,11 +153,13 @@ class Training:
         )
         self._write(out, manifest)
 
-    def _lora(self, targets: Mapping[str, str]) -> "LoraConfig":
+    def _lora(self, network: "Network") -> "LoraConfig":
         from peft import LoraConfig
 
-        recipe, labels = self.recipe, len(self.task.labels)
-        probed = [targets["connector"]] if recipe.probe else []
+        from ..backbones.fast_network import FastNetwork
+
+        recipe, labels, targets = self.recipe, len(self.task.labels), network.adapter.targets
+        probed = [targets["connector"]] if recipe.probe and isinstance(network, FastNetwork) else []
         return LoraConfig(
             r=recipe.rank,
             lora_alpha=recipe.alpha,
@@ -181,7 +197,7 @@ def require_every_label(samples: Sequence[Sample], task: Task) -> None:
 
 
 def _probabilities(trainer: "Trainer", lessons: Sequence[Lesson]) -> list[tuple[float, ...]]:
-    scores = (trainer._scores(lessons) - trainer.offsets).softmax(1).tolist() if lessons else []
+    scores = trainer.probabilities(lessons).tolist() if lessons else []
     return [tuple(round(share, 4) for share in row) for row in scores]
 
 

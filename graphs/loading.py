@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..backbones import Backbone, open_backbone
+from ..backbones import Backbone, Quantization, open_backbone
 from ..core import SavedModel, SettingsError, Task
 from ..intake import read_set
 from ..prompts import DEFAULT_TASK, Prompts, load_task, with_guidelines
@@ -25,6 +25,7 @@ def load(
     examples: str | Path | None = None,
     prompts: str | Path | None = None,
     guidelines: str | Path | None = None,
+    quantize: Quantization | None = None,
 ) -> Graph:
     """Build a mode's graph. The backbone and task default to the model's, the mode to its best.
 
@@ -42,7 +43,7 @@ def load(
     if not chosen.needs_backbone:
         backbone = None
     elif backbone is None or isinstance(backbone, str):
-        backbone = open_backbone_for(saved.tuned, backbone)
+        backbone = open_backbone_for(saved.tuned, backbone, quantize=quantize)
     if backbone and not backbone.abilities.training and not model:
         if chosen.adapter == "needed":
             raise SettingsError(
@@ -51,9 +52,11 @@ def load(
             )
         saved = Model(None, saved.specialist)
     if isinstance(critic, str):
-        critic = open_backbone(critic)
+        critic = open_backbone(critic, quantize=quantize)
         same = backbone and critic.name == backbone.name and critic.abilities.training
         critic = backbone if same else critic
+    if quantize and not any(one and one.abilities.training for one in (backbone, critic)):
+        raise SettingsError("Only a local backbone can be quantized, and there is none here.")
     if backbone:
         chosen.require(backbone, task)
     shown = []
@@ -67,12 +70,15 @@ def load(
 
 
 def open_backbone_for(
-    model: SavedModel | None, name: str | None = None, concurrency: int = 8
+    model: SavedModel | None,
+    name: str | None = None,
+    concurrency: int = 8,
+    quantize: Quantization | None = None,
 ) -> Backbone:
     """Open a backbone, by default the model's own, as the model was trained to see photos."""
     if model is None:
-        return open_backbone(name or DEFAULT_BACKBONE, concurrency=concurrency)
+        return open_backbone(name or DEFAULT_BACKBONE, concurrency=concurrency, quantize=quantize)
     manifest = model.manifest
     return open_backbone(
-        name or manifest.backbone, manifest.resolution, manifest.revision, concurrency
+        name or manifest.backbone, manifest.resolution, manifest.revision, concurrency, quantize
     )

@@ -3,9 +3,10 @@
 import bitsandbytes
 import pytest
 import torch
-from ftarm.backbones import LocalBackbone, Request, room
+from ftarm.backbones import LocalBackbone, Request, local, room
 from ftarm.backbones.checkpoint import Checkpoint
 from ftarm.backbones.precision import Precision
+from ftarm.cli.app import app
 from ftarm.core import ModelError, Prompt, SettingsError, digest_of
 from ftarm.finetune import Recipe, Training
 from ftarm.intake import join_groups, read_set
@@ -13,6 +14,7 @@ from plain_model import OPTIONS, photo
 from safetensors.torch import load_file
 from staged_sets import stage_folders
 from transformers import AutoModelForImageTextToText, MllamaConfig
+from typer.testing import CliRunner
 
 WAYS = {
     "bfloat16": {"precision": "bfloat16"},
@@ -82,6 +84,21 @@ def test_only_the_language_models_layers_are_quantized(tiny, bits):
     assert quantized == decoder
     assert {layer.weight.element_size() for layer in quantized} == {1}
     assert bits == "8bit" or quantized[0].weight.quant_type == "nf4"
+
+
+def test_each_command_passes_quantize_on(smolvlm, staged, tmp_path, monkeypatch):
+    def refuse(_, precision):
+        raise NotImplementedError(precision.quantize)
+
+    monkeypatch.setattr(local, "load", refuse)
+    picture = next(staged.rglob("*.*g"))
+    for command in (
+        ["classify", picture, "--mode", "zero-shot", "--backbone"],
+        ["finetune", staged, "--out", tmp_path / "model", "--mode", "ft", "--backbone"],
+        ["eval", staged, "--out", tmp_path / "run", "--modes", "zero-shot", "--backbones"],
+    ):
+        result = CliRunner().invoke(app, [*map(str, command), smolvlm, "--quantize", "8bit"])
+        assert repr(result.exception) == "NotImplementedError('8bit')"
 
 
 @pytest.fixture

@@ -32,6 +32,13 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"torch", "langgraph", "pydantic", "numpy", "PIL"}
 
 
+def test_quantize_needs_a_local_backbone():
+    result = ftarm(
+        "classify", SAMPLE, "--mode", "arm", "--backbone", "gpt-4o", "--quantize", "4bit"
+    )
+    assert "Only a local backbone can be quantized" in result.stderr
+
+
 def test_one_bad_photo_does_not_stop_the_others(tmp_path):
     for stage in (1, 3):
         save(tmp_path / f"{stage}.png", staged_picture(stage, 0))
