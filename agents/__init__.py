@@ -10,6 +10,7 @@ from .rationale import CheckedRationale, Rationale
 from .reasoner import Reasoner
 from .review import Review
 from .state import State
+from .verdicts import Panel, Verdict, as_critic, clinician
 from .weigher import Weigher
 
 __all__ = [
@@ -21,9 +22,13 @@ __all__ = [
     "Examiner",
     "GroundedCritic",
     "Node",
+    "Panel",
     "Rationale",
     "Reasoner",
     "Review",
     "State",
+    "Verdict",
     "Weigher",
+    "as_critic",
+    "clinician",
 ]

@@ -22,10 +22,12 @@ def question_for(
     return next((question for question in questions if question.confirms == best), None)
 
 
-def findings_in(note: str, task: Task, probabilities: Mapping[str, float]) -> tuple[Finding, ...]:
+def findings_in(
+    note: str, task: Task, probabilities: Mapping[str, float] | None = None
+) -> tuple[Finding, ...]:
     """A bare yes or no answers the question that these probabilities call for."""
     if (bare := bare_answer(note)) is not None:
-        offered = question_for(task, probabilities)
+        offered = probabilities and question_for(task, probabilities)
         return (Finding(question=offered.ask, answer=bare),) if offered else ()
     answers = ((question.ask, read_answer(note, question)) for question in task.questions)
     return tuple(Finding(question=ask, answer=said) for ask, said in answers if said is not None)

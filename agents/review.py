@@ -66,10 +66,14 @@ class Review(RunnableLambda[Any, Update]):
             message = f"The {self.task.label_noun} is uncertain: it may be {likeliest[1]}."
             yield Flag(kind="uncertain", message=message)
         first = assessment.rounds[0]
-        if first.label != assessment.label:
+        changes = (change for draft in assessment.rounds for change in draft.changes)
+        if first.label != assessment.label and any(change.by == "critique" for change in changes):
             message = (
                 f"The critic changed the answer from {first.label}, which the evidence favours."
             )
             yield Flag(kind="critique", message=message)
-        elif first.critique and first.critique.accepted is False:
+        elif any(
+            draft.label == assessment.label and draft.critique and draft.critique.accepted is False
+            for draft in assessment.rounds
+        ):
             yield Flag(kind="critique", message="The critic objected to this answer.")

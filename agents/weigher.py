@@ -58,19 +58,20 @@ class Weigher(Node):
 
     def _revised(self, state: State, own: Round) -> Round:
         first, last = state.rounds[0], state.rounds[-1]
+        told = last.critique.feedback if last.critique and last.critique.from_person else ""
+        new = findings_in(told, self.task) if told else ()
+        findings = tuple({one.question: one for one in (*last.findings, *new)}.values())
         probabilities = last.probabilities
-        if own.label:
-            probabilities = informed(self._blended(state, own), first.findings, self.task)
+        if own.label or new:
+            probabilities = informed(self._blended(state, own), findings, self.task)
         assert probabilities
         label = ranked(probabilities)[0]
-        change = Change(by="critique", before=last.label, after=label)
-        return Round(
-            label=label,
-            # The critic has seen the evidence, so a revision that agrees with it counts it twice.
-            probabilities=first.probabilities if label == first.label else probabilities,
-            findings=first.findings,
-            changes=(change,) if label != last.label else (),
-        )
+        # The critic has seen the evidence, so a revision that agrees with it counts it twice.
+        if (label, findings) == (first.label, first.findings):
+            probabilities = first.probabilities
+        change = Change(by="answer" if new else "critique", before=last.label, after=label)
+        changes = (change,) if label != last.label else ()
+        return Round(label=label, probabilities=probabilities, findings=findings, changes=changes)
 
     def _blended(self, state: State, own: Round | None) -> dict[str, float]:
         second, labels = self._second_opinion(state), self.task.label_names

@@ -6,6 +6,7 @@ from ..core.lazy import lazy_names
 from .fit import require_fit
 from .names import as_local, open_backbone
 from .protocol import Abilities, Backbone, Quantization, Reply, Request
+from .simple import ScriptedBackbone, SimpleBackbone
 
 if TYPE_CHECKING:
     from .local import LocalBackbone
@@ -21,6 +22,8 @@ __all__ = [
     "RemoteBackbone",
     "Reply",
     "Request",
+    "ScriptedBackbone",
+    "SimpleBackbone",
     "as_local",
     "open_backbone",
     "require_fit",

@@ -9,7 +9,10 @@ BACKBONE_HELP = (
     "A short name (smolvlm-500m, llama-3.2-11b, qwen2.5-vl-7b, pixtral-12b, gpt-4o and others), a "
     "hub id, a folder, or openai:MODEL[@URL]."
 )
-MODE_HELP = "grounded, specialist, or the paper's: zero-shot, few-shot, cot, arm, ft, ft-arm."
+MODE_HELP = (
+    "grounded, specialist, or the paper's: zero-shot, few-shot, cot, arm, ft, ft-arm. "
+    "Your own is module:name."
+)
 TASK_HELP = "A built-in task, or a task's YAML file."
 RECIPE_HELP = "default, paper, served, or a YAML file."
 ROUNDS_HELP = "The most critiques a photo."

@@ -38,6 +38,10 @@ class Critique(Record):
     """None where the critic gave no verdict; `failure` then says why."""
     feedback: str = ""
     failure: str | None = None
+    from_person: bool = False
+    """A person's feedback is also read for answers to the task's questions."""
+    votes: tuple["Critique", ...] = ()
+    """A panel's members' own."""
 
 
 class Change(Record):

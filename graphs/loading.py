@@ -1,14 +1,20 @@
 """From names and a model folder to a graph, for every caller."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from ..backbones import Backbone, Quantization, open_backbone
 from ..core import SavedModel, SettingsError, Task
 from ..intake import read_set
 from ..prompts import DEFAULT_TASK, Prompts, load_task, with_guidelines
+from ..specialists import Specialist
 from .examples import pick_examples
 from .models import Model, open_model
-from .modes import Graph, Parts, find_mode
+from .modes import Graph, Mode, Parts
+from .own_modes import find_mode
 
 DEFAULT_BACKBONE = "smolvlm-500m"
 
@@ -16,29 +22,38 @@ DEFAULT_BACKBONE = "smolvlm-500m"
 def load(
     model: str | Path | None = None,
     *,
-    mode: str | None = None,
-    backbone: Backbone | str | None = None,
-    critic: Backbone | str | None = None,
+    mode: Mode | str | None = None,
     task: Task | str | Path | None = None,
+    backbone: Backbone | str | None = None,
+    explainer: Backbone | str | None = None,
+    critic: Any = None,
+    specialist: Specialist | None = None,
     rounds: int = 2,
     rationale: bool = True,
     examples: str | Path | None = None,
     prompts: str | Path | None = None,
     guidelines: str | Path | None = None,
     quantize: Quantization | None = None,
+    checkpointer: BaseCheckpointSaver[Any] | None = None,
 ) -> Graph:
     """Build a mode's graph. The backbone and task default to the model's, the mode to its best.
 
-    A mode that needs a model defaults to the one that ships with the package.
+    A mode that needs a model defaults to the one that ships with the package. `critic` is a
+    backbone or its name, a node, a function that returns a verdict, or a list of those, which vote.
     """
-    saved = open_model(model) if model or not mode or find_mode(mode).needs_model else Model()
-    chosen = find_mode(mode or ("grounded" if saved.specialist and backbone else saved.best_mode))
-    if critic and not chosen.reflects:
-        raise SettingsError(f"The mode {chosen.name} has no critic: use arm, ft-arm or grounded.")
-    if examples and not chosen.examples_per_label:
-        raise SettingsError(f"The mode {chosen.name} shows no examples: use few-shot.")
-    if guidelines and not (chosen.reflects and chosen.needs_specialist):
-        raise SettingsError(f"The mode {chosen.name} reads no guidelines: use grounded.")
+    chosen, saved = _mode_and_model(mode, model, bool(backbone), bool(specialist))
+    for given, is_used, lack in (
+        (critic, chosen.reflects, "has no critic: use arm, ft-arm or grounded"),
+        (examples, chosen.examples_per_label, "shows no examples: use few-shot"),
+        (specialist, chosen.needs_specialist, "has no specialist: use grounded"),
+        (
+            guidelines,
+            chosen.reflects and chosen.needs_specialist,
+            "reads no guidelines: use grounded",
+        ),
+    ):
+        if given and not is_used:
+            raise SettingsError(f"The mode {chosen.name} {lack}.")
     task = with_guidelines(load_task(task or saved.task or DEFAULT_TASK), guidelines)
     if not chosen.needs_backbone:
         backbone = None
@@ -51,11 +66,9 @@ def load(
                 f"{backbone.name}. Use --mode grounded, arm, zero-shot, few-shot or cot."
             )
         saved = Model(None, saved.specialist)
-    if isinstance(critic, str):
-        critic = open_backbone(critic, quantize=quantize)
-        same = backbone and critic.name == backbone.name and critic.abilities.training
-        critic = backbone if same else critic
-    if quantize and not any(one and one.abilities.training for one in (backbone, critic)):
+    opened = [backbone] if backbone else []
+    explainer, critic = (_for_role(given, opened, quantize) for given in (explainer, critic))
+    if quantize and not any(one.abilities.training for one in opened):
         raise SettingsError("Only a local backbone can be quantized, and there is none here.")
     if backbone:
         chosen.require(backbone, task)
@@ -66,7 +79,34 @@ def load(
     templates = Prompts(prompts)
     templates.check(task)
     parts = Parts(task, backbone, templates, saved.tuned, shown, critic, rounds, rationale)
-    return chosen.build(saved.with_specialist(parts) if chosen.needs_specialist else parts)
+    if chosen.needs_specialist and not specialist:
+        parts = saved.with_specialist(parts)
+    parts = replace(parts, explainer=explainer, specialist=specialist or parts.specialist)
+    return chosen.build(parts, checkpointer)
+
+
+def _mode_and_model(
+    mode: Mode | str | None, model: str | Path | None, has_backbone: bool, has_specialist: bool
+) -> tuple[Mode, Model]:
+    if not mode and not has_specialist:
+        saved = open_model(model)
+        return find_mode(
+            "grounded" if saved.specialist and has_backbone else saved.best_mode
+        ), saved
+    chosen = find_mode(mode or "grounded")
+    lacks_a_part = chosen.adapter == "needed" or (chosen.needs_specialist and not has_specialist)
+    return chosen, open_model(model) if model or lacks_a_part else Model()
+
+
+def _for_role(given: Any, opened: list[Backbone], quantize: Quantization | None) -> Any:
+    """Open each name. Roles that name one local model share its weights."""
+    if isinstance(given, list | tuple):
+        return [_for_role(member, opened, quantize) for member in given]
+    if not isinstance(given, str):
+        return given
+    new = open_backbone(given, quantize=quantize)
+    opened.append(new)
+    return next((one for one in opened if one.name == new.name and one.abilities.training), new)
 
 
 def open_backbone_for(

@@ -1,9 +1,11 @@
 """The named graphs, and what each one needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from ..agents import (
@@ -23,7 +25,7 @@ from ..backbones import Backbone
 from ..core import Example, SavedModel, SettingsError, Task, UnsupportedError
 from ..prompts import Prompts
 from ..specialists import Specialist
-from .wiring import wire
+from .blueprint import Blueprint
 
 Graph = CompiledStateGraph[State]
 MAX_ROUNDS = 20
@@ -38,11 +40,17 @@ class Parts:
     prompts: Prompts = field(default_factory=Prompts)
     model: SavedModel | None = None
     examples: Sequence[Example] = ()
-    critic: Backbone | None = None
+    critic: Any = None
+    """A backbone, a node, a function that returns a verdict, or a list of those."""
     rounds: int = 2
     rationale: bool = True
     specialist: Specialist | None = None
     blend: Blend = field(default_factory=Blend)
+    explainer: Backbone | None = None
+    """Writes the rationales, where `backbone` doesn't."""
+
+
+Arrange = Callable[[Blueprint, Parts], Blueprint | StateGraph[Any] | Graph]
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,10 @@ class Mode:
     needs_specialist: bool = False
     needs_backbone: bool = True
     reflects: bool = False
+    arrange: Arrange | None = None
+    """In a user's mode, what makes its graph from the usual blueprint."""
+    code: str = ""
+    """A digest of the source of a user's mode."""
 
     @property
     def needs_model(self) -> bool:
@@ -85,34 +97,59 @@ class Mode:
         fewest = 1 + rationale + (0 if self.needs_specialist else min(critiques, 1))
         return len(self.reasoning) + fewest, len(self.reasoning) + draft + critiques * (1 + draft)
 
-    def build(self, parts: Parts) -> Graph:
+    def build(self, parts: Parts, checkpointer: BaseCheckpointSaver[Any] | None = None) -> Graph:
+        made: Any = self.blueprint(parts)
+        made = self.arrange(made, parts) if self.arrange else made
+        if isinstance(made, CompiledStateGraph):
+            return made.copy({"checkpointer": checkpointer}) if checkpointer else made
+        if not isinstance(made, Blueprint | StateGraph):
+            raise SettingsError(f"The mode {self.name} gave {made!r}, and no blueprint or graph.")
+        graph = made.wire() if isinstance(made, Blueprint) else made
+        return graph.compile(checkpointer, name=self.name)
+
+    def blueprint(self, parts: Parts) -> Blueprint:
         self._require_parts(parts)
         task, backbone = parts.task, parts.backbone
-        gates: dict[str, Any] = {}
-        if self.needs_specialist and parts.specialist:
-            gates = {"examiner": Examiner(parts.specialist), "review": Review(task)}
+        specialist = parts.specialist if self.needs_specialist else None
+        alone = Blueprint(Weigher(task))
+        if specialist:
+            alone = alone.replace(examiner=Examiner(specialist), after={"review": Review(task)})
         if not backbone or not self.needs_backbone:
-            return wire(Weigher(task), **gates).compile(name=self.name)
+            return alone
         self.require(backbone, task)
-        base = (backbone, task, parts.prompts)
+        context = (task, parts.prompts)
         classifier = Classifier(
-            *base,
+            backbone,
+            *context,
             model=parts.model if self.is_tuned(backbone.abilities.adapters) else None,
             template=self.template,
             examples=parts.examples if self.examples_per_label else (),
         )
-        rationale, critic = (CheckedRationale, GroundedCritic) if gates else (Rationale, Critic)
-        if gates:
-            classifier = Weigher(task, classifier, parts.blend)
-            gates["settled"] = classifier.is_settled
-        return wire(
-            classifier,
-            rationale(*base) if parts.rationale else None,
-            critic(parts.critic or backbone, task, parts.prompts) if self.reflects else None,
-            parts.rounds,
-            {step: Reasoner(*base, step=step) for step in self.reasoning},
-            **gates,
-        ).compile(name=self.name)
+        writer, reviewer = (CheckedRationale, GroundedCritic) if specialist else (Rationale, Critic)
+
+        def critic(given: Any) -> Any:
+            if isinstance(given, list | tuple):
+                return [critic(member) for member in given]
+            return reviewer(given, *context) if hasattr(given, "abilities") else given
+
+        usual = alone.replace(
+            classifier=classifier,
+            rationale=writer(parts.explainer or backbone, *context) if parts.rationale else None,
+            critic=critic(backbone if parts.critic is None else parts.critic)
+            if self.reflects
+            else None,
+            rounds=parts.rounds,
+            before={step: Reasoner(backbone, *context, step=step) for step in self.reasoning},
+        )
+        if not specialist:
+            return usual
+        weigher = Weigher(task, classifier, parts.blend)
+        # A person or a rule that is set as the critic is meant to see every first draft.
+        members = parts.critic if isinstance(parts.critic, list | tuple) else [parts.critic]
+        gated = all(one is None or hasattr(one, "abilities") for one in members)
+        return usual.replace(
+            classifier=weigher, settled=weigher.is_settled if gated else usual.settled
+        )
 
     def _require_parts(self, parts: Parts) -> None:
         if not 0 <= parts.rounds <= MAX_ROUNDS:
@@ -146,9 +183,3 @@ MODES = {
         Mode("grounded", adapter="optional", needs_specialist=True, reflects=True),
     )
 }
-
-
-def find_mode(name: str) -> Mode:
-    if mode := MODES.get(name.strip().lower().replace("_", "-")):
-        return mode
-    raise SettingsError(f"{name} is not a mode. The modes are {', '.join(MODES)}.")

@@ -1,12 +1,12 @@
 """Many cases through one graph."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..core import Assessment, BackboneError, Case, PhotoError, PromptTooLongError
+from ..core import Assessment, BackboneError, Case, PhotoError, PromptTooLongError, SettingsError
 from ..intake import PhotoSource, find_photos, read_photo
 from .modes import Graph
 
@@ -21,10 +21,20 @@ def assess(
     graph: Graph, photo: PhotoSource, note: str | None = None, location: str | None = None
 ) -> Assessment:
     """Run one photo through a graph."""
-    return graph.invoke(_start(photo, note, location))["assessment"]
+    return _assessment(graph.invoke(start(photo, note, location)))
 
 
-def _start(photo: PhotoSource, note: str | None, location: str | None) -> Any:
+def _assessment(state: Mapping[str, Any]) -> Assessment:
+    if not (assessment := state.get("assessment")):
+        raise SettingsError(
+            "The graph ended without an assessment. One that pauses for a person runs in a "
+            "`Thread`, and one of your own ends in the node `ftarm.graphs.conclude`."
+        )
+    return assessment
+
+
+def start(photo: PhotoSource, note: str | None = None, location: str | None = None) -> Any:
+    """A graph's input, for its own `invoke` and `stream`."""
     fields = {"photo": read_photo(photo), "note": note, "location": location}
     return {"case": Case.checked(fields, "The case")}
 
@@ -40,14 +50,14 @@ def assess_all(
     def attempt(photo: PhotoSource) -> Assessment:
         state: dict[str, Any] = {}
         try:
-            for latest in graph.stream(_start(photo, note, location), stream_mode="values"):
+            for latest in graph.stream(start(photo, note, location), stream_mode="values"):
                 state = latest
         except (PhotoError, PromptTooLongError, BackboneError) as error:
             so_far = {
                 name: state[name] for name in ("evidence", "rounds", "calls") if name in state
             }
             return Assessment(label=None, error=str(error)).replace(**so_far)
-        return state["assessment"]
+        return _assessment(state)
 
     return in_flight(attempt, photos)
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 import torch
-from ftarm.backbones import LocalBackbone
+from ftarm.backbones import LocalBackbone, ScriptedBackbone
 from ftarm.backbones.fast_network import FastNetwork
 from ftarm.core import (
     DataError,
@@ -20,7 +20,6 @@ from ftarm.graphs import assess, assess_all, load
 from ftarm.intake import join_groups, read_set
 from peft import PeftModel
 from safetensors.torch import load_file
-from scripted_backbone import ScriptedBackbone
 from staged_sets import stage_folders, staged_picture
 from tiny_models import tiny_smolvlm
 from transformers import AutoModelForImageTextToText

@@ -3,13 +3,12 @@ import asyncio
 import numpy as np
 import pytest
 from ftarm.agents import Blend
-from ftarm.backbones import Reply
+from ftarm.backbones import Reply, ScriptedBackbone
 from ftarm.core import Case, Evidence, Flag, Neighbour, SettingsError
 from ftarm.graphs import MODES, Parts, assess
 from ftarm.intake import read_photo
 from ftarm.prompts import load_task, with_guidelines
 from intake_sets import STAGES, mosaic
-from scripted_backbone import ScriptedBackbone
 
 PHOTO = read_photo(mosaic(1))
 SOUND = "The bed is moist and red, and the edges are raised."

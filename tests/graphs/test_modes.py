@@ -3,14 +3,13 @@ from typing import TypedDict
 
 import pytest
 from ftarm.agents import Classifier
-from ftarm.backbones import Reply
+from ftarm.backbones import Reply, ScriptedBackbone
 from ftarm.core import Case, SettingsError, TransportError, UnsupportedError
 from ftarm.graphs import MODES, assess, assess_all, load
 from ftarm.intake import read_photo
 from intake_sets import mosaic
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
-from scripted_backbone import ScriptedBackbone
 
 PHOTO = read_photo(mosaic(1))
 NO = "Fat is visible."
@@ -68,7 +67,7 @@ def test_a_reply_without_a_label_is_a_visible_failure(before):
 
 def test_a_refusal_is_no_rationale_and_a_cut_one_is_marked():
     refused = run(ScriptedBackbone(texts=["I'm sorry, I can't assist with that."]), "zero-shot")
-    assert (refused.label, refused.rationale) == ("Stage II", None)
+    assert (refused.label, refused.rationale) == ("Stage I", None)
     assert refused.rounds[0].failure
     cut = run(ScriptedBackbone(texts=[Reply(text="There is no", finish="length")]), "zero-shot")
     assert cut.rationale == "There is no …"
@@ -161,7 +160,7 @@ def test_an_agent_works_alone_in_a_users_graph(task):
     state = (
         graph.add_edge(START, "stage").compile().invoke({"case": Case(photo=PHOTO), "ward": "3"})
     )
-    assert (state["rounds"][0].label, state["ward"]) == ("Stage II", "3")
+    assert (state["rounds"][0].label, state["ward"]) == ("Stage I", "3")
 
 
 def test_a_transport_failure_is_never_an_answer(tmp_path):
@@ -172,7 +171,7 @@ def test_a_transport_failure_is_never_an_answer(tmp_path):
     assert [result.label for result in results] == [None, None]
     assert "gone.jpg" in results[0].error
     assert results[1].error == "timed out"
-    assert results[1].rounds[0].label == "Stage II"
+    assert results[1].rounds[0].label == "Stage I"
 
 
 def test_refused_reasoning_is_on_record():

@@ -1,10 +1,10 @@
 import pytest
+from ftarm.backbones import ScriptedBackbone
 from ftarm.core import Case, Label, SettingsError, Task
 from ftarm.graphs import assess, load
 from ftarm.intake import read_photo
 from ftarm.prompts import Prompts, load_task
 from intake_sets import mosaic
-from scripted_backbone import ScriptedBackbone
 
 CASE = Case(photo=read_photo(mosaic(1)))
 
