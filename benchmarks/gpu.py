@@ -10,12 +10,13 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
+from unittest.mock import patch
 
 import torch
 import typer
 from accelerate.utils.memory import clear_device_cache
 from engine import Engine
-from ftarm.backbones import LocalBackbone
+from ftarm.backbones import LocalBackbone, guessing
 from plain_recipe import PlainRecipe
 from random_llama import full_size, save_random_llama, tiny_size
 from workload import TRAINING_BATCH, seconds_a_photo, take_photos
@@ -48,7 +49,9 @@ def main(tiny: bool = False, count: Annotated[int, typer.Option(min=1)] = 64) ->
         backbone = LocalBackbone(model, device=device)
         ours = Engine(backbone, scratch)
         ours.reflect([first])
-        seconds["single_ours"] = seconds_a_photo(ours.reflect, [single])
+        # Random weights repeat themselves as no real model does, which would flatter guessing.
+        with patch.object(guessing, "LONGEST_GUESS", 0):
+            seconds["single_ours"] = seconds_a_photo(ours.reflect, [single])
         seconds["batch_ours"] = seconds_a_photo(ours.reflect, batch)
         # The first step on a photo encodes it, and those of later epochs don't.
         seconds["first_step_ours"] = seconds_a_photo(lambda some: ours.train(some, 1), lessons)

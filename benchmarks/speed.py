@@ -15,11 +15,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
+from unittest.mock import patch
 
 import torch
 import typer
 from engine import Engine
-from ftarm.backbones import LocalBackbone
+from ftarm.backbones import LocalBackbone, guessing
 from ftarm.backbones.precision import Precision
 from ftarm.core.progress import progress
 from ftarm.graphs import assess, load, open_model, photos_in
@@ -44,7 +45,7 @@ def compare(
     """Time both sides on the same photos. No photo serves two timings, so no cache helps."""
     with TemporaryDirectory() as scratch:
         alone, lessons = min(count, _SINGLES), min(count, _TRAINING_PHOTOS)
-        first, *files = take_photos(1 + alone + count + lessons, photos, Path(scratch))
+        first, spare, *files = take_photos(2 + alone + count + lessons, photos, Path(scratch))
         singles, batch, training = files[:alone], files[alone:-lessons], files[-lessons:]
         peer = Peer(port)
         peer.reflect([first])
@@ -59,6 +60,9 @@ def compare(
 
         for name, side in {"peer": peer, "ours": ours}.items():
             note(f"single_{name}", median(seconds_a_photo(side.reflect, [one]) for one in singles))
+        # What guessing saves depends on how much the replies repeat, so it is shown apart.
+        with patch.object(guessing, "LONGEST_GUESS", 0):
+            note("single_ours_without_guesses", seconds_a_photo(ours.reflect, [spare]))
         for name, side in {"peer": peer, "ours": ours}.items():
             note(f"batch_{name}", seconds_a_photo(side.reflect, batch))
         note("train_ours", seconds_a_photo(ours.train, training))
