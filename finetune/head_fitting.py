@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
 
 from ..core.progress import progress
+from ..specialists.gatekeeper import DOUBTED
 from ..specialists.heads import Heads, linear, pool
 from ..specialists.sight import Eyes, Sight
 from ..specialists.views import View
@@ -47,7 +48,7 @@ def fit_heads(
     )
     whole = slice(0, len(flat), each)
     sharpening = _sharpening(logits[whole], targets[whole], labels)
-    presence, case_presence = _presence(eyes.first_only(), summaries, groups, besides)
+    presence, presence_limits = _presence(eyes.first_only(), summaries, groups, besides)
     cases = embeddings[whole] / np.linalg.norm(embeddings[whole], axis=1, keepdims=True)
     digests = bytes.fromhex("".join(view.digest for view in flat[whole]))
     return Heads(
@@ -56,12 +57,12 @@ def fit_heads(
         spread=spread,
         classifier=classifier * sharpening,
         presence=presence,
+        presence_limits=presence_limits,
         captions=captions,
         cases=cases.astype(np.float16),
         case_digests=np.frombuffer(digests, np.uint8).reshape(len(views), -1),
         case_categories=targets[whole],
         case_probabilities=softmax(logits[whole].astype(np.float64) * sharpening, axis=1),
-        case_presence=case_presence[whole],
         case_captions=summaries[whole] @ captions.T,
     )
 
@@ -89,9 +90,9 @@ def _locator(eyes: Eyes, views: Sequence[View], advance: Callable[[int], None]) 
 def _presence(
     eyes: Eyes, summaries: np.ndarray, groups: Sequence[str], besides: Sequence[View]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The head, and its held-out logits for `summaries`. Without `besides`, all pass."""
+    """The head, and its limits from held-out views. Without `besides`, all pass."""
     if len({view.sample.group_key for view in besides}) < _PARTS:
-        return np.zeros((summaries.shape[1] + 1, 1), np.float32), np.zeros(len(summaries))
+        return np.zeros((summaries.shape[1] + 1, 1), np.float32), np.zeros(2)
     empty = [sight.summaries for sight in _sights(eyes, besides, lambda _: None)]
     weights, logits = _cross_fitted(
         np.concatenate([summaries, *empty]),
@@ -100,7 +101,10 @@ def _presence(
         2,
         _PRESENCE_INVERSE_PENALTY / max(float(summaries.var(0).sum()), 1e-6),
     )
-    return np.diff(weights), np.diff(logits)[: len(summaries), 0]
+    shown, bare = np.split(np.diff(logits)[:, 0], [len(summaries)])
+    # Other cameras lower the logit of real subjects, and a refusal leaves a person with nothing.
+    refused = min(shown.min(), np.median(bare), 0)
+    return np.diff(weights), np.array([refused, max(np.quantile(shown, DOUBTED), 0)])
 
 
 def _cross_fitted(

@@ -11,8 +11,8 @@ from .saved import SavedSpecialist
 
 # Captions tell a category far less well than its photos, so they flag a fixed share of all photos.
 _FLAGGED_BY_CAPTIONS = 0.15
-_DOUBTED, _REFUSED = 0.02, 0.002
-"""The shares of training photos that each of the two subject scores would flag, and refuse."""
+DOUBTED = 0.01
+"""The share of training photos that each of the two tests for the subject would doubt."""
 
 
 class Gatekeeper:
@@ -24,19 +24,15 @@ class Gatekeeper:
         if not (gate := self._gates.subject):
             return [], False
         heads = self._heads
+        known = self._is_subject(heads.case_captions, gate)
+        limits = [(min(known.min(), 0), max(np.quantile(known, DOUBTED), 0)), heads.presence_limits]
         scores = [
-            (
-                self._is_subject(heads.captions @ summary, gate),
-                self._is_subject(heads.case_captions, gate),
-            ),
-            (linear(summary, heads.presence)[0], heads.case_presence),
+            self._is_subject(heads.captions @ summary, gate),
+            *linear(summary, heads.presence),
         ]
-        # Both scores favour the subject above zero, which protects it where photos were few.
-        if any(score < min(0, np.quantile(known, _REFUSED)) for score, known in scores):
-            return [Flag(kind="subject", message=gate.message)], True
-        if any(score < max(0, np.quantile(known, _DOUBTED)) for score, known in scores):
-            return [Flag(kind="subject", message=gate.doubt)], False
-        return [], False
+        refused, doubted = (np.array(scores)[:, None] < limits).any(axis=0).tolist()
+        message = gate.message if refused else gate.doubt
+        return [Flag(kind="subject", message=message)] if doubted else [], refused
 
     def categories(self, summary: np.ndarray, probabilities: np.ndarray) -> Iterator[Flag]:
         for watched in self._gates.watch:

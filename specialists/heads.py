@@ -22,6 +22,8 @@ class Heads:
     """From an embedding to calibrated logits, one for each of the manifest's categories."""
     presence: np.ndarray
     """From a summary to the logit that it shows the subject, and not what lies beside it."""
+    presence_limits: np.ndarray
+    """The logits below which a photo is refused, and doubted."""
     captions: np.ndarray
     """The summaries that the manifest's captions describe: (captions, width)."""
     cases: np.ndarray
@@ -30,8 +32,6 @@ class Heads:
     case_categories: np.ndarray
     case_probabilities: np.ndarray
     """From a classifier that saw nothing of the photo's group: (photos, categories)."""
-    case_presence: np.ndarray
-    """Likewise held out."""
     case_captions: np.ndarray
     """How well each caption describes it: (photos, captions)."""
 

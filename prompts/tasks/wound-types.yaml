@@ -5,6 +5,7 @@ subject: wound
 label_noun: type
 question: Which type of wound is this?
 signs: color, depth, edges and surface
+visible_signs: colors, edges and surface
 labels:
   - name: diabetic
     definition: a punched-out ulcer on the sole or a toe, often ringed by thick callus
@@ -26,3 +27,16 @@ labels:
     definition: a shallow, wet ulcer with uneven edges on the lower leg, in swollen or stained skin
     spellings: [venous ulcer, venous leg ulcer, venous wound, stasis ulcer]
     codes: [V, 5, VLU]
+idle_notes:
+  - Aged 74.
+  - First noticed on Monday.
+  - No.
+  - Please check.
+  - Photo taken at the dressing change.
+  - I am not sure about this one.
+  - Cleaned with saline this morning.
+  - The family is worried.
+  - No fever. No known allergies.
+  - Follow-up visit.
+  - Taken with a phone, in poor light.
+  - Is this right? Have a second look.
