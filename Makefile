@@ -31,7 +31,7 @@ setup: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(TORCH) --editable ".[dev]"
+	$(BIN)/pip install --quiet $(TORCH) --editable ".[dev,ray]"
 	@# pyright can't follow an editable install, so it finds the name ftarm through this link.
 	mkdir -p .venv/checkout && ln -sfn ../.. .venv/checkout/ftarm
 	touch $@

@@ -60,6 +60,12 @@ def evaluate(
     concurrency: Annotated[
         int | None, Option(help="The most calls at once to a server. [default: 8]")
     ] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the local models on this Ray cluster.")
+    ] = None,
+    worker_gpus: Annotated[
+        int | None, Option(help="With --ray, the GPUs of each worker. [default: 1]")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count the calls, and make none.")] = False,
     trace: TraceOption = False,
 ) -> None:
@@ -92,6 +98,8 @@ def evaluate(
         label_map=parse_label_map(label_map) or None,
         test_map=parse_label_map(test_map) or None,
         concurrency=concurrency,
+        ray=ray,
+        worker_gpus=worker_gpus,
     )
     if dry_run:
         _print_estimates(evals.estimate(data, out, settings))

@@ -7,7 +7,7 @@ from typing import Any
 from ..core import Record, SavedModel
 from ..graphs import Graph, Model
 from ..intake import Sample
-from .plan import Cell, Plan
+from .plan import Cell, Plan, planned
 from .replies import NotStoredError, ReplyStore, StoredBackbone
 from .run_folder import REPLIES, RunFolder
 from .sweep import Sweep
@@ -28,10 +28,13 @@ class Estimate(Record):
 
 def estimate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> list[Estimate]:
     """Count the trainings and calls that `evaluate` would need, beyond what `out` holds."""
-    plan = Plan(sweep or Sweep(), str(data), Path(out))
-    folder, file = RunFolder(plan.out, plan.task), plan.out / REPLIES
+    file = Path(out, REPLIES)
     counted: set[Path] = set()
-    with closing(ReplyStore(file if file.exists() else None)) as replies:
+    with (
+        planned(sweep or Sweep(), data, out) as plan,
+        closing(ReplyStore(file if file.exists() else None)) as replies,
+    ):
+        folder = RunFolder(plan.out, plan.task)
         return [_estimate(plan, cell, folder, replies, counted) for cell in plan.cells]
 
 

@@ -1,9 +1,11 @@
 """A sweep with its names resolved and its data split: all that precedes the first call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..backbones import Backbone, open_backbone, require_fit
@@ -25,6 +27,7 @@ from ..graphs import (
 from ..intake import Fingerprints, Sample, Split, outlines_of, read_set
 from ..prompts import DEFAULT_TASK, Prompts, load_task, with_guidelines
 from ..specialists.sight import Eyes
+from .compute import Compute, Trainings
 from .records import Row, Run
 from .run_folder import FEATURES, MODELS, read_run
 from .splitting import split_for
@@ -43,10 +46,11 @@ class Cell:
 class Plan:
     """Making one checks every setting, and calls no model."""
 
-    def __init__(self, sweep: Sweep, data: str, out: Path) -> None:
+    def __init__(self, sweep: Sweep, data: str, out: Path, compute: Compute) -> None:
         require_claimable(out, "run")
         self.sweep = sweep
         self.out = out
+        self.compute = compute
         self._seen: dict[Path, set[str | None]] = {}
         self.model = open_model(sweep.model) if sweep.model else None
         task = load_task(sweep.task or (self.model and self.model.task) or DEFAULT_TASK)
@@ -154,7 +158,7 @@ class Plan:
             folds={self._splitting: folds} if folds else {},
         )
 
-    def trainings(self, cell: Cell, split: Split) -> dict[Path, Training | SpecialistTraining]:
+    def trainings(self, cell: Cell, split: Split) -> Trainings:
         """What a split needs trained, by folder. All modes that need a part share it."""
         parts: list[Training | SpecialistTraining] = []
         if self.trains(cell.mode) and cell.mode.needs_specialist:
@@ -186,7 +190,7 @@ class Plan:
             rationale=sweep.rationale,
         )
         return (
-            model.with_specialist(parts, self.out / FEATURES)
+            self.compute.with_specialist(parts, model, self.out / FEATURES)
             if cell.mode.needs_specialist
             else parts
         )
@@ -231,9 +235,11 @@ class Plan:
         # Every mode sees the same pixels, so that the table compares modes and not resolutions.
         concurrency, quantize = self.sweep.concurrency, self.sweep.quantize
         if self.model and self.model.tuned:
-            return open_backbone_for(self.model.tuned, name, concurrency, quantize)
-        resolution = self.recipe.resolution
-        return open_backbone(name or DEFAULT_BACKBONE, resolution, None, concurrency, quantize)
+            opened = open_backbone_for(self.model.tuned, name, concurrency, quantize)
+        else:
+            name = name or DEFAULT_BACKBONE
+            opened = open_backbone(name, self.recipe.resolution, None, concurrency, quantize)
+        return self.compute.adopt(opened)
 
     def _obstacle(self, mode: Mode, backbone: Backbone) -> str | None:
         try:
@@ -268,6 +274,21 @@ class Plan:
             published=self.sweep.published.get(backbone.name, {}).get(mode.name),
         )
         return Cell(mode, backbone, row)
+
+
+@contextmanager
+def planned(sweep: Sweep, data: str | Path, out: str | Path) -> Iterator[Plan]:
+    """A sweep's plan, with the workers that it asks for."""
+    if not sweep.ray:
+        yield Plan(sweep, str(data), Path(out), Compute())
+        return
+    if not find_spec("ray"):
+        raise SettingsError("--ray needs Ray: pip install 'ftarm[ray]'")
+    from .cluster import Cluster
+    from .ray_workers import workers_at
+
+    with workers_at(sweep.ray, sweep.worker_gpus) as workers:
+        yield Plan(sweep, str(data), Path(out), Cluster(workers))
 
 
 def _content(samples: Sequence[Sample]) -> str:

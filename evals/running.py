@@ -1,12 +1,12 @@
 """Carrying out a plan."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..backbones import Backbone, as_local
+from ..backbones import Backbone
 from ..core import (
     BackboneError,
     FtarmError,
@@ -22,7 +22,7 @@ from ..core.progress import progress, stderr
 from ..graphs import IN_FLIGHT, Graph, Model, assess, in_flight
 from ..intake import Sample, Split
 from .metric_records import RowMetrics
-from .plan import Cell, Plan
+from .plan import Cell, Plan, planned
 from .records import Prediction
 from .replies import ReplyStore, StoredBackbone
 from .report import write_report
@@ -46,15 +46,18 @@ class Outcome(Record):
 
 def evaluate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> Outcome:
     """Run a sweep into the folder `out`, or go on with it, and write its report."""
-    plan = Plan(sweep or Sweep(), str(data), Path(out))
-    with claim_folder(plan.out, "run"), closing(ReplyStore(plan.out / REPLIES)) as replies:
+    with (
+        planned(sweep or Sweep(), data, out) as plan,
+        claim_folder(plan.out, "run"),
+        closing(ReplyStore(plan.out / REPLIES)) as replies,
+    ):
         folder = RunFolder(plan.out, plan.task)
         folder.begin(plan.run, plan.is_current)
         runner = _Runner(plan, folder, replies)
         failures = []
         try:
             for backbone in plan.backbones:
-                with _at_work(backbone, plan.out / FEATURES):
+                with plan.compute.at_work(backbone, plan.out / FEATURES):
                     cells = [cell for cell in plan.cells if cell.backbone is backbone]
                     failures += [runner.fill(cell) for cell in cells if not cell.row.unavailable]
         except FtarmError:
@@ -71,17 +74,6 @@ def evaluate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> O
     )
 
 
-@contextmanager
-def _at_work(backbone: Backbone, features: Path) -> Iterator[None]:
-    """Let a local backbone's folds and modes share encoded photos, and free its memory after."""
-    if local := as_local(backbone):
-        with local.feature_cache.on_disk(features):
-            yield
-        local.release()
-    else:
-        yield
-
-
 @dataclass(frozen=True)
 class _Job:
     graph: Graph
@@ -95,7 +87,9 @@ class _Runner:
         self._plan = plan
         self._folder = folder
         backbones = {*plan.backbones, *filter(None, [plan.critic])}
-        self._stored = {backbone: StoredBackbone(backbone, replies) for backbone in backbones}
+        self._stored = {
+            one: StoredBackbone(plan.compute.serving(one), replies) for one in backbones
+        }
         self._failures_in_a_row = 0
         self._answered: set[Backbone] = set()
         self._silent: dict[Backbone, FtarmError] = {}
@@ -114,16 +108,19 @@ class _Runner:
         plan, row = self._plan, cell.row
         errors: list[FtarmError] = []
         logs = {}
-        # A model carries one adapter at a time, so only untrained modes batch across folds.
         splits = plan.folds.splits
+        plan.compute.train_ahead(
+            {folder: one for split in splits for folder, one in plan.trainings(cell, split).items()}
+        )
+        # A model carries one adapter at a time, so only untrained modes batch across folds.
         for turn in [[split] for split in splits] if plan.trains(cell.mode) else [splits]:
             model = self._model(cell, turn[0])
             if model.tuned and plan.trains(cell.mode):
                 fold = "all" if turn[0].fold is None else str(turn[0].fold)
                 logs[fold] = model.tuned.manifest.epochs
             errors += self._predict(cell, self._jobs(cell, turn, model))
-        local = as_local(cell.backbone) if cell.mode.needs_backbone else None
-        row = row.replace(training=logs, parameters=local and local.checkpoint.parameters())
+        parameters = plan.compute.parameters(cell.backbone) if cell.mode.needs_backbone else None
+        row = row.replace(training=logs, parameters=parameters)
         missing = row.planned - len(self._folder.of(row))
         if missing == row.planned and isinstance(errors[0], UnsupportedError):
             row, missing = row.replace(unavailable=str(errors[0]), planned=0), 0
@@ -166,7 +163,7 @@ class _Runner:
         if cause := self._silent.get(cell.backbone):
             return [cause]
         errors: list[FtarmError] = []
-        limit = max(IN_FLIGHT, self._plan.sweep.concurrency)
+        limit = max(IN_FLIGHT * self._plan.compute.workers, self._plan.sweep.concurrency)
         for pause in (0.0, *_PAUSES):
             if not jobs:
                 break

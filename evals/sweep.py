@@ -46,6 +46,10 @@ class Sweep(Record):
     test_map: dict[str, str] = Field(default_factory=dict)
     concurrency: int = Field(default=8, ge=1, le=256)
     """The most calls at once to each remote backbone."""
+    ray: str | None = Field(default=None, min_length=1)
+    """The address of a Ray cluster, on which to train and run the local models."""
+    worker_gpus: int = Field(default=1, ge=1)
+    """For each of that cluster's workers, where it has GPUs."""
     published: dict[str, dict[str, Published]] = Field(default_factory=dict)
     """Figures to show beside ours, by backbone and mode."""
 
