@@ -5,23 +5,14 @@ import textwrap
 from collections.abc import Sequence
 
 from ..backbones import Backbone, Reply, Request, require_fit
-from ..core import (
-    Case,
-    Example,
-    ModelError,
-    Photo,
-    Prompt,
-    Round,
-    SavedModel,
-    Task,
-    UnsupportedError,
-)
-from ..prompts import Prompts
+from ..core import Example, Prompt, Round, SavedModel, Task, UnsupportedError
+from ..prompts import Prompts, changed_wording
+from ..prompts.faults import warn_once
+from ..prompts.trained_wording import TUNED_TEMPLATE
 from .agent import Agent
 from .node import Steps
 from .state import State
 
-TUNED_TEMPLATE = "classify_tuned"
 TUNED_REVISION_TEMPLATE = "revise_tuned"
 
 
@@ -49,8 +40,10 @@ class Classifier(Agent):
         if model:
             model.require_task(task)
             require_fit(model, backbone)
-            prompts = Prompts(*(prompts.folders if prompts else ()), model.prompts_folder)
-            _require_trained_wording(model, task, prompts)
+            prompts = prompts or Prompts()
+            if change := changed_wording(model, task, prompts):
+                warn_once(change)
+            prompts = prompts.over(model.prompts_folder)
         backbone.abilities.require_images(len(examples) + 1, backbone.name)
         super().__init__(backbone, task, prompts)
         self.model = model
@@ -115,14 +108,3 @@ class Classifier(Agent):
             "stop": f"The reply names no single {self.task.label_noun}",
         }[reply.finish]
         return f"{cause}: {textwrap.shorten(reply.text, 200)!r}"
-
-
-def _require_trained_wording(model: SavedModel, task: Task, prompts: Prompts) -> None:
-    """An adapter has learnt one question, and its answers to another can't be trusted."""
-    case = Case(photo=Photo(digest="", jpeg=b""), note="a note", location="a place")
-    trained = Prompts(model.prompts_folder).render(TUNED_TEMPLATE, model.task, case)
-    if (asked := prompts.render(TUNED_TEMPLATE, task, case)) != trained:
-        raise ModelError(
-            f"The model in {model.folder} was trained with the prompt {str(trained)!r}, and this "
-            f"task or these templates make it {str(asked)!r}. Undo that change, or train again."
-        )

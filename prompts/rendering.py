@@ -1,108 +1,62 @@
 """Prompts, from sandboxed Jinja files."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 from uuid import uuid4
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError, meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2 import FunctionLoader, TemplateError, TemplateNotFound, meta, nodes
 
-from ..core import (
-    Case,
-    Evidence,
-    Example,
-    Flag,
-    Neighbour,
-    Photo,
-    Prompt,
-    SettingsError,
-    Task,
-    digest_of,
-)
+from ..core import Case, Example, Photo, Prompt, SettingsError, Task, digest_of
+from .catalogue import TEMPLATES
+from .faults import Fault
+from .sandbox import Sandbox
+from .template_files import BUILT_IN, SUFFIX, read_template, templates_in
 
-BUILT_IN = Path(__file__).parent / "templates"
-SUFFIX = ".jinja"
-VARIABLES = {
-    "classify": ("thoughts",),
-    "classify_tuned": (),
-    "few_shot": ("thoughts",),
-    "describe": ("thoughts",),
-    "compare": ("thoughts",),
-    "decide": ("thoughts",),
-    "rationale": ("label", "definition", "feedback"),
-    "critique": ("label", "rationale"),
-    "critique_grounded": ("label", "rationale", "unaided", "evidence", "disputed"),
-    "rationale_checked": ("label", "definition", "feedback", "faults"),
-    "revise": ("label", "feedback"),
-    "revise_tuned": ("label", "feedback"),
-}
-"""What each prompt may use besides task, photo, note, location and examples."""
+_MISTAKES = (TemplateError, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 
 
-class Prompts:
-    """The built-in templates, each overridden by the first of `folders` that has its file."""
+class Renderer:
+    """The built-in templates, each overridden by the first of `folders` that has its file.
+
+    Nothing is checked until it is used. `Prompts` is the one that refuses a faulty folder.
+    """
 
     def __init__(self, *folders: str | Path | None) -> None:
         self.folders = tuple(Path(folder) for folder in folders if folder)
-        self._names = sorted(file.stem for file in BUILT_IN.glob(f"*{SUFFIX}"))
-        for folder in self.folders:
-            self._check(folder)
-        self._loader = FileSystemLoader([*self.folders, BUILT_IN], encoding="utf-8-sig")
-        self._jinja = ImmutableSandboxedEnvironment(
-            loader=self._loader,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            keep_trailing_newline=True,
-            auto_reload=False,
-        )
-        for name in self._names:
-            try:
-                self._jinja.get_template(name + SUFFIX)
-            except TemplateSyntaxError as error:
-                raise SettingsError(f"{error.filename}, line {error.lineno}: {error}") from None
-            except UnicodeDecodeError:
-                raise SettingsError(f"The template {name}{SUFFIX} is not saved as UTF-8") from None
+        self.files: dict[str, Path] = {}
+        """The file in use, by its template's name."""
+        for folder in (BUILT_IN, *reversed(self.folders)):
+            self.files |= templates_in(folder)
+        self._sources: dict[str, str] = {}
+        self.jinja = Sandbox(FunctionLoader(self._load))
 
     @property
     def digest(self) -> str:
-        return digest_of([self.source(name) for name in self._names])
+        return digest_of([self.source(name) for name in sorted(TEMPLATES)])
+
+    @property
+    def overridden(self) -> list[str]:
+        return [name for name, file in self.files.items() if file.parent != BUILT_IN]
 
     def source(self, name: str) -> str:
-        return self._loader.get_source(self._jinja, name + SUFFIX)[0]
+        """A file is read once, so that an edit can't change a run halfway."""
+        if name not in self._sources:
+            self._sources[name] = read_template(self.files[name])
+        return self._sources[name]
 
-    def check(self, task: Task) -> None:
-        """Fill in each prompt once, so that a mistake shows before any call is paid for."""
-        photo, label = Photo(digest="", jpeg=b""), task.labels[0]
-        values = {
-            "label": label.name,
-            "definition": label.definition,
-            "feedback": "Feedback.",
-            "rationale": "A rationale.",
-            "thoughts": {"describe": "A description.", "compare": "A comparison."},
-            "unaided": label.name,
-            "evidence": Evidence(
-                probabilities=dict.fromkeys(task.label_names, 1 / len(task.labels)),
-                neighbours=(Neighbour(label=label.name, similarity=0.5),),
-                flags=(Flag(kind="size", message="A flag."),),
-            ),
-            "disputed": task.labels,
-            "faults": [["repeats itself"]],
-        }
-        for name, variables in VARIABLES.items():
-            given = {variable: values[variable] for variable in variables}
-            self.render(
-                name, task, Case(photo=photo), [Example(photo=photo, label=label.name)], **given
-            )
+    def tree(self, name: str) -> nodes.Template:
+        return self.jinja.parse(self.source(name))
 
     def with_includes(self, name: str) -> list[str]:
         """A template's name, and those of all that it includes."""
         names = [name]
         for one in names:
-            for file in meta.find_referenced_templates(self._jinja.parse(self.source(one))):
-                # None stands for a name that is computed, and so may be any.
-                found = [file.removesuffix(SUFFIX)] if file else self._names
-                names += [new for new in found if new in self._names and new not in names]
+            for file in meta.find_referenced_templates(self.tree(one)):
+                if (new := str(file).removesuffix(SUFFIX)) in TEMPLATES and new not in names:
+                    names.append(new)
         return names
 
     def render(
@@ -111,43 +65,49 @@ class Prompts:
         """Fill in a template. Values are never read as template syntax."""
         # No note can hold a mark that is made up after the note was written.
         mark = uuid4().hex
-        photos = [case.photo, *(example.photo for example in examples)]
+        shown = [case.photo, *(example.photo for example in examples)]
+        photos = {f"{mark}{at}{mark}": photo for at, photo in enumerate(shown)}
+        own, *others = photos
         text = self.text(
             name,
             task=task,
-            photo=f"{mark}0{mark}",
+            photo=own,
             note=case.note,
             location=case.location,
             examples=[
-                {"photo": f"{mark}{at}{mark}", "label": example.label}
-                for at, example in enumerate(examples, 1)
+                {"photo": place, "label": example.label}
+                for place, example in zip(others, examples, strict=True)
             ],
             **values,
         )
-        if f"{mark}0{mark}" not in text:
-            raise SettingsError(
-                f"The template {name}{SUFFIX} doesn't show the photo: {{{{ photo }}}}"
-            )
-        parts: list[str | Photo] = [
-            photos[int(piece)] if at % 2 else piece for at, piece in enumerate(text.split(mark))
-        ]
-        return Prompt(parts=tuple(part for part in parts if part != ""))
+        if own not in text:
+            cause = "it doesn't show the photo in every case. Add {{ photo }}, outside any `if`."
+            raise SettingsError(Fault.at(self.files[name], 1, cause).message)
+        pieces = filter(None, re.split(f"({'|'.join(photos)})", text))
+        parts: list[str | Photo] = [photos.get(piece, piece) for piece in pieces]
+        return Prompt(parts=tuple(parts))
 
     def text(self, name: str, /, **values: Any) -> str:
-        """Fill in a template that shows no photo."""
+        """Fill in a template that shows no photo. What is absent is empty, never the word None."""
+        values = {key: "" if value is None else value for key, value in values.items()}
         try:
-            return self._jinja.get_template(name + SUFFIX).render(values).strip()
-        except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
-            raise SettingsError(
-                f"The template {name}{SUFFIX} can't be filled in: {error}"
-            ) from None
+            return self.jinja.fill(self.jinja.get_template(name + SUFFIX), values).strip()
+        except (*_MISTAKES, RecursionError) as error:
+            if name not in self.files:
+                raise SettingsError(f"There is no template {name}{SUFFIX}.") from None
+            what = f"{error} is no template" if isinstance(error, TemplateNotFound) else error
+            fault = Fault.at(*self._place_of(error, name), f"it can't be filled in: {what}")
+            raise SettingsError(fault.message) from None
 
-    def _check(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise SettingsError(f"{folder} is not a folder of prompt templates")
-        found = {file.stem for file in folder.glob(f"[!.]*{SUFFIX}")}
-        if not found or not found <= set(self._names):
-            cause = f"has {min(found - set(self._names))}{SUFFIX}" if found else "has no template"
-            raise SettingsError(
-                f"{folder} {cause}. Templates are named {', '.join(self._names)}, plus {SUFFIX}."
-            )
+    def _load(self, file_name: str) -> tuple[str, str, None] | None:
+        if (name := file_name.removesuffix(SUFFIX)) == file_name or name not in self.files:
+            return None
+        return self.source(name), str(self.files[name]), None
+
+    def _place_of(self, error: Exception, name: str) -> tuple[Path, int]:
+        """Jinja puts the templates' own lines into a traceback."""
+        frames = (
+            (Path(frame.f_code.co_filename), at) for frame, at in walk_tb(error.__traceback__)
+        )
+        places = [place for place in frames if place[0] in self.files.values()]
+        return places[-1] if places else (self.files[name], 1)

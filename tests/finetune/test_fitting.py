@@ -249,7 +249,7 @@ def test_idle_words_reach_half_of_the_batches(train, monkeypatch, task, idle_wor
     assert noted == [{idle_words}, {False}] * 2
 
 
-def test_a_model_is_asked_only_what_it_was_trained_on(staged, smolvlm, tmp_path, task):
+def test_a_change_to_the_trained_prompt_is_reported(staged, smolvlm, tmp_path, task, capsys):
     mine = tmp_path / "prompts"
     mine.mkdir()
     (mine / "classify_tuned.jinja").write_text('{{ photo }}{% include "answer.jinja" %}')
@@ -261,5 +261,6 @@ def test_a_model_is_asked_only_what_it_was_trained_on(staged, smolvlm, tmp_path,
     assert assess(graph, staged_picture(1, 9)).calls[0].prompt.endswith("Mine.")
     (mine / "answer.jinja").write_text("Changed.")
     for change in ({"prompts": mine}, {"task": task.replace(question="Is it a cat?")}):
-        with pytest.raises(ModelError, match="trained with the prompt"):
-            load(model.folder, **change)
+        capsys.readouterr()
+        load(model.folder, **change)
+        assert "this changes classify_tuned.jinja" in capsys.readouterr().err

@@ -21,11 +21,11 @@ def test_a_folder_overrides_only_its_own_files(tmp_path, task, encoding):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("clasify", "x", "has clasify.jinja"),
+        ("clasify", "x", "clasify.jinja: this is no template"),
         ("classify", "\n{% if %}", "classify.jinja, line 2"),
         ("classify", "{{ photo }}{{ nope }}", "'nope' is undefined"),
         ("classify", "{{ photo }}{{ task.__class__.__mro__ }}", "unsafe"),
-        ("classify", "{{ photo }}{{ 'Note: ' + note }}", "can't be filled in"),
+        ("classify", "{{ photo }}{{ 1 + note }}", "can't be filled in"),
         ("classify", "Which stage?", "doesn't show the photo"),
     ],
 )
