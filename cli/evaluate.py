@@ -16,7 +16,6 @@ from .options import (
     ROUNDS_HELP,
     TASK_HELP,
     GuidelinesOption,
-    PromptsOption,
     QuantizeOption,
     TraceOption,
 )
@@ -39,7 +38,10 @@ def evaluate(
     quantize: QuantizeOption = None,
     task: Annotated[str | None, Option(help=TASK_HELP)] = None,
     recipe: Annotated[str | None, Option(help=RECIPE_HELP)] = None,
-    prompts: PromptsOption = None,
+    prompts: Annotated[
+        str | None,
+        Option(help="Folders of templates to compare, with commas between. `default` is built in."),
+    ] = None,
     guidelines: GuidelinesOption = None,
     model: Annotated[
         str | None, Option(help="Score this model's folder, or `shipped`, and train nothing.")
@@ -69,7 +71,7 @@ def evaluate(
     dry_run: Annotated[bool, Option("--dry-run", help="Count the calls, and make none.")] = False,
     trace: TraceOption = False,
 ) -> None:
-    """Compare modes and backbones by cross-validation. Run it again to resume."""
+    """Compare modes, backbones and prompts by cross-validation. Run it again to resume."""
     from rich.console import Console
 
     from .. import evals
@@ -85,7 +87,7 @@ def evaluate(
         quantize=quantize,
         task=task,
         recipe=recipe,
-        prompts=prompts and str(prompts),
+        prompts=prompts,
         guidelines=guidelines and str(guidelines),
         model=model,
         test=test,
@@ -105,7 +107,7 @@ def evaluate(
         _print_estimates(evals.estimate(data, out, settings))
         return
     outcome = evals.evaluate(data, out, settings)
-    Console().print(terminal_table(outcome.metrics))
+    Console().print(terminal_table(outcome.metrics, outcome.flips))
     print(*outcome.notes, f"The report is {out / 'report.html'}.", sep="\n")
     if outcome.failures:
         advice = "They are not scored. The same command tries them again."
@@ -117,8 +119,7 @@ def _print_estimates(rows: Sequence["Estimate"]) -> None:
         calls = " to ".join(dict.fromkeys([str(row.fewest_calls), str(row.most_calls)]))
         trainings = f", after {row.trainings} trainings" if row.trainings else ""
         work = f"{calls} calls for {row.photos} photos{trainings}"
-        print(
-            f"{row.mode} on {row.backbone}: {f'NA. {row.unavailable}' if row.unavailable else work}"
-        )
+        outlook = f"NA. {row.unavailable}" if row.unavailable else work
+        print(f"{row.title} on {row.backbone}: {outlook}")
     most = sum(row.most_calls for row in rows)
     print(f"In all: at most {most} calls. A call that two modes share is made once.")

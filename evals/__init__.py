@@ -2,8 +2,24 @@
 
 from .dry_run import Estimate, estimate
 from .metric_records import RowMetrics
+from .optimizer_records import Gain, Optimization, Optimized
+from .optimizing import optimize
+from .prompt_sets import Flip
 from .records import Prediction
 from .running import Outcome, evaluate
 from .sweep import Sweep
 
-__all__ = ["Estimate", "Outcome", "Prediction", "RowMetrics", "Sweep", "estimate", "evaluate"]
+__all__ = [
+    "Estimate",
+    "Flip",
+    "Gain",
+    "Optimization",
+    "Optimized",
+    "Outcome",
+    "Prediction",
+    "RowMetrics",
+    "Sweep",
+    "estimate",
+    "evaluate",
+    "optimize",
+]

@@ -86,9 +86,9 @@ def cost_chart(rows: Sequence[RowMetrics], colours: Colours) -> Figure:
         zip(colours, 1.03 ** (np.arange(len(colours)) - (len(colours) - 1) / 2), strict=True)
     )
     for row in rows:
-        colour = colours[row.mode]
+        colour = colours[row.title]
         for axes, x in (
-            (size, (row.parameters or 0) * nudges[row.mode]),
+            (size, (row.parameters or 0) * nudges[row.title]),
             (time, row.seconds_per_photo),
         ):
             if x:
@@ -136,7 +136,7 @@ def loss_chart(training: Mapping[str, Sequence[Epoch]]) -> Figure:
 def _draw_boxes(axes: Axes, rows: Sequence[RowMetrics], task: Task, colours: Colours) -> None:
     step = min(0.8 / len(rows), 0.25)
     for place, row in enumerate(rows):
-        colour = colours[row.mode]
+        colour = colours[row.title]
         dots = []
         for number, label in enumerate(row.labels):
             x = number + step * (place - (len(rows) - 1) / 2)
@@ -189,7 +189,7 @@ def _draw_probabilities(
     reliability.set(title="Reliability", xlabel="Confidence", ylabel="Accuracy")
     for row in rows:
         if figures := row.probabilities:
-            colour = colours[row.mode]
+            colour = colours[row.title]
             if figures.roc:
                 roc.plot([0, *np.linspace(0, 1, len(figures.roc))], [0, *figures.roc], color=colour)
             reliability.plot(
@@ -226,7 +226,7 @@ def _short_count(count: float) -> str:
 def _legend(
     figure: Figure, rows: Sequence[RowMetrics], colours: Colours, more: dict[str, Line2D]
 ) -> None:
-    modes = [mode for mode in colours if any(row.mode == mode for row in rows)]
+    modes = [mode for mode in colours if any(row.title == mode for row in rows)]
     lines = [Line2D([], [], color=colours[mode], linewidth=4) for mode in modes]
     figure.legend(
         [*lines, *more.values()], [*modes, *more], loc="outside right upper", handlelength=1.2

@@ -21,7 +21,14 @@ from ..specialists.sight import Eyes
 from .carried import CarriedSpecialistTraining, model_files
 from .compute import Compute, Trainings
 from .ray_workers import Link, Workers
-from .shipping import send_adapter, send_backbone, send_encoders, send_folder, send_samples
+from .shipping import (
+    send_adapter,
+    send_backbone,
+    send_encoders,
+    send_folder,
+    send_prompts,
+    send_samples,
+)
 from .worker import Files, Worker
 
 
@@ -106,7 +113,7 @@ def _train_adapter(link: Link, training: Training) -> Files:
             training.task,
             send_backbone(link, backbone),
             training.recipe,
-            [send_folder(link, one, one.glob("[!.]*.jinja")) for one in training.prompts.folders],
+            send_prompts(link, training.prompts),
             training.seed,
         )
     except PromptTooLongError as error:

@@ -23,8 +23,9 @@ def write_metrics_csv(file: Path, task: Task, metrics: Sequence[RowMetrics]) -> 
 def write_predictions_csv(file: Path, run: Run, predictions: Sequence[Prediction]) -> None:
     labels = run.task.label_names
     columns = sorted({column for prediction in predictions for column in prediction.columns})
-    fields = ["mode", "backbone", "fold", "photo", "group", "truth", "label", "confidence"]
-    fields += ["needs_review", "seen_in_training", "accepted", "seconds", "rationale", "error"]
+    fields = ["mode", "backbone", "prompts", "fold", "photo", "group", "truth", "label"]
+    fields += ["confidence", "needs_review", "seen_in_training", "accepted", "seconds"]
+    fields += ["rationale", "error"]
     header = [*fields, "right", "first_label", "critiques"]
     header += [f"p:{label}" for label in labels] + [f"column:{column}" for column in columns]
     lines = (
@@ -42,7 +43,7 @@ def write_predictions_csv(file: Path, run: Run, predictions: Sequence[Prediction
 
 
 def _figures(row: RowMetrics, task: Task) -> dict[str, object]:
-    figures = _fields(row, "mode backbone n failed accuracy macro_f1")
+    figures = _fields(row, "mode backbone prompts n failed accuracy macro_f1")
     figures["unavailable"] = row.unavailable or ""
     figures |= _fields(row, "missing outdated seen_in_training groups")
     figures |= _fields(row.unseen, "accuracy", "unseen_{}")

@@ -4,20 +4,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ..core import Record, SavedModel
+from ..core import SavedModel
 from ..graphs import Graph, Model
 from ..intake import Sample
 from .plan import Cell, Plan, planned
+from .records import RowName
 from .replies import NotStoredError, ReplyStore, StoredBackbone
 from .run_folder import REPLIES, RunFolder
 from .sweep import Sweep
 
 
-class Estimate(Record):
+class Estimate(RowName):
     """The work left in one row. A call that an earlier row will make too is counted in both."""
 
-    mode: str
-    backbone: str
     unavailable: str | None = None
     trainings: int = 0
     photos: int = 0
@@ -41,7 +40,7 @@ def estimate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> l
 def _estimate(
     plan: Plan, cell: Cell, folder: RunFolder, replies: ReplyStore, counted: set[Path]
 ) -> Estimate:
-    row = Estimate(mode=cell.row.mode, backbone=cell.row.backbone, unavailable=cell.row.unavailable)
+    row = Estimate(**cell.row.names, unavailable=cell.row.unavailable)
     if row.unavailable:
         return row
     done, already = folder.of(cell.row), len(counted)
@@ -50,8 +49,9 @@ def _estimate(
         missing = [one for one in plan.of(cell.mode, split.held_out) if one.name not in done]
         places = list(plan.trainings(cell, split))
         counted.update(untrained := [place for place in places if not SavedModel.is_in(place)])
-        # To replay a case that a specialist sees first would be to run its encoders.
-        if untrained or cell.mode.needs_specialist:
+        # To replay a case that a specialist sees first would be to run its encoders, and a user's
+        # nodes may make calls of their own.
+        if untrained or cell.mode.needs_specialist or cell.mode.code:
             stored += [0] * len(missing)
             continue
         model = plan.model or Model.of(map(SavedModel.open, places))

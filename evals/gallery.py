@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core import Round, Task
 from .metric_records import RowMetrics
+from .prompt_sets import contrasts, flips
 from .records import Prediction
 from .reflection_metrics import changed_by_reflection
 from .rendering import render
@@ -20,12 +21,15 @@ def gallery_page(
     thumbnails: Mapping[str, str],
 ) -> str:
     """The cases go in as data, and the page's script draws only a few at a time."""
-    numbers = {(row.mode, row.backbone): number for number, row in enumerate(metrics)}
+    numbers = {row.key: number for number, row in enumerate(metrics)}
+    baselines = {one.row.key: numbers[one.baseline.key] for one in contrasts(metrics)}
+    flipped = {
+        (flip.key, flip.photo): {"from": baselines[flip.key], "effect": flip.effect}
+        for flip in flips(metrics, predictions)
+    }
     cases: dict[tuple[str, str, str], dict[str, Any]] = {}
-    for each in sorted(
-        predictions, key=lambda each: (each.photo, numbers[each.mode, each.backbone])
-    ):
-        key = each.photo, each.digest, each.truth
+    for each in sorted(predictions, key=lambda each: (each.photo, numbers[each.key])):
+        key = each.case_key
         if key not in cases:
             cases[key] = _present(
                 photo=each.photo,
@@ -36,13 +40,15 @@ def gallery_page(
                 columns=each.columns,
                 answers=[],
             )
-        cases[key]["answers"].append(_answer(each, numbers[each.mode, each.backbone]))
+        flip = _present(flip=flipped.get((each.key, each.photo)))
+        cases[key]["answers"].append(_answer(each, numbers[each.key]) | flip)
     return render(
         "cases.html",
         task=task,
         rows=metrics,
         several_backbones=len({row.backbone for row in metrics}) > 1,
-        public_names=public_names(row.backbone for row in metrics),
+        public_names=[pair for names in public_names(metrics).values() for pair in names.items()],
+        compares_prompts=bool(baselines),
         cases=list(cases.values()),
     )
 

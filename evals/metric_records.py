@@ -1,7 +1,7 @@
 """What metrics.json holds. Rates are fractions, and a figure that is undefined is None."""
 
 from ..core import Record
-from .records import Published
+from .records import Published, RowName
 
 Interval = tuple[float, float]
 
@@ -128,23 +128,25 @@ class ReviewMetrics(Record):
     steps: tuple[Step, ...]
 
 
-class Comparison(Record):
+class Comparison(RowName):
     """A row against the row named here, on the `n` photos that both answered."""
 
-    mode: str
-    backbone: str
     n: int
+    changed: int
+    """On how many their labels differ."""
+    fixed: int
+    """On how many only the row is right."""
+    broke: int
+    """On how many only the row named here is right."""
     difference: float
     """The row's accuracy, less that of the row named here."""
     p: float
     p_holm: float
 
 
-class RowMetrics(Score):
-    """All figures of one mode on one backbone, pooled over folds unless they say otherwise."""
+class RowMetrics(RowName, Score):
+    """All figures of one row, pooled over folds unless they say otherwise."""
 
-    mode: str
-    backbone: str
     unavailable: str | None = None
     outdated: bool = False
     missing: int = 0

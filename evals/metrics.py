@@ -22,8 +22,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 def measure(run: Run, predictions: Sequence[Prediction]) -> list[RowMetrics]:
     """The figures of each of `run.rows`, in their order."""
-    by_row = _split(predictions, lambda prediction: (prediction.mode, prediction.backbone))
-    made = [[] if row.unavailable else by_row[row.mode, row.backbone] for row in run.rows]
+    by_row = _split(predictions, lambda prediction: prediction.key)
+    made = [[] if row.unavailable else by_row[row.key] for row in run.rows]
     labels = run.task.label_names
     owned = [[each for each in own if each.truth in labels] for own in made]
     watched = [[each for each in own if each.truth not in labels] for own in made]
@@ -40,8 +40,7 @@ def _measure_row(
     task, n = run.task, len(predictions)
     headline = RowMetrics(
         **dict(score(predictions, task, run.seed)),
-        mode=row.mode,
-        backbone=row.backbone,
+        **row.names,
         unavailable=row.unavailable,
         outdated=row.outdated,
         missing=0 if row.unavailable else max(0, row.planned - n - len(watched)),

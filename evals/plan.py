@@ -1,5 +1,6 @@
 """A sweep with its names resolved and its data split: all that precedes the first call."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ from ..intake import Fingerprints, Sample, Split, outlines_of, read_set
 from ..prompts import DEFAULT_TASK, Prompts, load_task, with_guidelines
 from ..specialists.sight import Eyes
 from .compute import Compute, Trainings
-from .records import Row, Run
+from .records import DEFAULT_PROMPTS, OwnMode, Row, Run
 from .run_folder import FEATURES, MODELS, read_run
 from .splitting import split_for
 from .sweep import Sweep
@@ -36,10 +37,11 @@ from .sweep import Sweep
 
 @dataclass(frozen=True)
 class Cell:
-    """One mode on one backbone."""
+    """What makes one row."""
 
     mode: Mode
     backbone: Backbone
+    prompts: Prompts
     row: Row
 
 
@@ -58,9 +60,13 @@ class Plan:
         if self.model:
             self.model.require_task(self.task)
         self.recipe = load_recipe(sweep.recipe)
-        self.prompts = Prompts(sweep.prompts)
-        self.prompts.check(self.task)
-        modes = list(dict.fromkeys(map(find_mode, sweep.modes)))
+        sets = list(dict.fromkeys(map(_set_name, sweep.prompts)))
+        self._prompts = {DEFAULT_PROMPTS: Prompts()}
+        self._prompts |= {name: Prompts(name) for name in sets if name != DEFAULT_PROMPTS}
+        for name in sets:
+            self._prompts[name].check(self.task)
+        self._modes = {mode.name: mode for mode in map(find_mode, sweep.modes)}
+        modes = list(self._modes.values())
         self.backbones = [self._open(name) for name in dict.fromkeys(sweep.backbones or [None])]
         if len({backbone.name for backbone in self.backbones}) < len(self.backbones):
             raise SettingsError("Two backbones of the sweep have the same name.")
@@ -76,7 +82,7 @@ class Plan:
         }
         learns = any(self.learns(mode) for (mode, _), why in obstacles.items() if not why)
         before = read_run(out, self.task)
-        swept = [*modes, *(MODES[row.mode] for row in before.rows if row.mode in MODES)]
+        swept = [*modes, *filter(None, map(self._mode_of, before.rows))]
         watching = any(mode.needs_specialist for mode in swept)
         readable = self.task.with_categories() if watching else self.task
         self._samples = read_set(data, readable, sweep.label_map)
@@ -88,8 +94,9 @@ class Plan:
             sweep, self._samples, readable, self.task.label_names, learns, earlier
         )
         self.cells = [
-            self._cell(mode, backbone, why or self._lack_of_photos(mode))
+            self._cell(mode, backbone, prompts, why or self._lack_of_photos(mode))
             for (mode, backbone), why in obstacles.items()
+            for prompts in (sets if mode.needs_backbone or mode.code else [DEFAULT_PROMPTS])
         ]
 
     def learns(self, mode: Mode) -> bool:
@@ -114,13 +121,20 @@ class Plan:
 
     def is_current(self, row: Row) -> bool:
         """Whether an earlier row was made with the data and settings that this sweep would use."""
-        return row.mode in MODES and row.setup.startswith(self._settings(MODES[row.mode]))
+        mode, prompts = self._mode_of(row), self._prompts.get(row.prompts)
+        wording = prompts.digest if prompts else row.wording
+        return mode is not None and row.setup.startswith(self._settings(mode, wording))
 
-    def _settings(self, mode: Mode) -> str:
+    def _mode_of(self, row: Row) -> Mode | None:
+        """A run's folder may come from anyone, so a name in it is never imported."""
+        stand_in = row.own_mode and Mode(row.mode, **dict(row.own_mode))
+        return self._modes.get(row.mode) or MODES.get(row.mode) or stand_in
+
+    def _settings(self, mode: Mode, wording: str) -> str:
         """A digest of all but the backbone that a mode's predictions depend on."""
         sweep, model = self.sweep, self.model
         return digest_of(
-            (version("ftarm"), self.task, self.prompts.digest, sweep.rationale),
+            (version("ftarm"), self.task, wording + mode.code, sweep.rationale),
             _content(self.of(mode, self.folds.samples)),
             self.learns(mode)
             and (_content(self.of(mode, self._samples)), sweep.seed, sweep.plain_folds),
@@ -166,7 +180,7 @@ class Plan:
         if self.trains(cell.mode) and self._is_tuned(cell.mode, cell.backbone):
             samples, seed = self._labelled(split.training), self.sweep.seed
             parts.append(
-                Training(samples, self.task, cell.backbone, self.recipe, self.prompts, seed)
+                Training(samples, self.task, cell.backbone, self.recipe, cell.prompts, seed)
             )
         return {self.out / MODELS / part.key[:16]: part for part in parts}
 
@@ -182,7 +196,7 @@ class Plan:
         parts = Parts(
             task=self.task,
             backbone=through(cell.backbone),
-            prompts=self.prompts,
+            prompts=cell.prompts,
             model=model.tuned,
             examples=[one.example() for one in self._examples(cell.mode, split)],
             critic=through(self.critic) if self.critic else None,
@@ -261,11 +275,16 @@ class Plan:
             return "The saved model was trained on another backbone."
         return None
 
-    def _cell(self, mode: Mode, backbone: Backbone, obstacle: str | None) -> Cell:
+    def _cell(self, mode: Mode, backbone: Backbone, prompts: str, obstacle: str | None) -> Cell:
+        wording = self._prompts[prompts].digest
+        traits = {field: getattr(mode, field) for field in OwnMode.model_fields}
         row = Row(
             mode=mode.name,
             backbone=backbone.name,
-            setup=self._settings(mode) + backbone.identity,
+            prompts=prompts,
+            setup=self._settings(mode, wording) + backbone.identity,
+            wording=wording,
+            own_mode=OwnMode(**traits) if mode.code else None,
             planned=0
             if obstacle
             else sum(len(self.of(mode, split.held_out)) for split in self.folds.splits),
@@ -273,7 +292,7 @@ class Plan:
             notes=self.folds.notes,
             published=self.sweep.published.get(backbone.name, {}).get(mode.name),
         )
-        return Cell(mode, backbone, row)
+        return Cell(mode, backbone, self._prompts[prompts], row)
 
 
 @contextmanager
@@ -289,6 +308,12 @@ def planned(sweep: Sweep, data: str | Path, out: str | Path) -> Iterator[Plan]:
 
     with workers_at(sweep.ray, sweep.worker_gpus) as workers:
         yield Plan(sweep, str(data), Path(out), Cluster(workers))
+
+
+def _set_name(typed: str) -> str:
+    """One name for `mine`, `mine/` and `./mine`. A folder named `default` stays `./default`."""
+    name = os.path.normpath(typed)
+    return f"./{name}" if name == DEFAULT_PROMPTS != typed else name
 
 
 def _content(samples: Sequence[Sample]) -> str:

@@ -1,17 +1,41 @@
 """What a run folder holds."""
 
 from pathlib import Path
+from typing import Any, Literal
 
 from ..core import Assessment, Epoch, Record, Task
 
 FORMAT_VERSION = 1
+DEFAULT_PROMPTS = "default"
+
+RowKey = tuple[str, str, str]
 
 
-class Prediction(Assessment):
-    """One line of predictions.jsonl: an assessment, beside the truth."""
+class RowName(Record):
+    """One mode on one backbone, with one set of prompts."""
 
     mode: str
     backbone: str
+    prompts: str = DEFAULT_PROMPTS
+
+    @property
+    def key(self) -> RowKey:
+        return self.mode, self.backbone, self.prompts
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The fields that give another record this name."""
+        return {field: getattr(self, field) for field in RowName.model_fields}
+
+    @property
+    def title(self) -> str:
+        """What tells it from the other rows of its backbone."""
+        return self.mode if self.prompts == DEFAULT_PROMPTS else f"{self.mode} ({self.prompts})"
+
+
+class Prediction(RowName, Assessment):
+    """One line of predictions.jsonl: an assessment, beside the truth."""
+
     fold: int | None
     """None where the whole set is scored at once, as an external test set is."""
     photo: str
@@ -24,6 +48,11 @@ class Prediction(Assessment):
     seen_in_training: bool = False
     """Whether this photo, or a twin of it, was among those that the row learnt from."""
 
+    @property
+    def case_key(self) -> tuple[str, str, str]:
+        """The same for all rows' predictions on one case."""
+        return self.photo, self.digest, self.truth
+
 
 class Published(Record):
     """A paper's figures for one row, as fractions: mean and SD over folds."""
@@ -32,13 +61,24 @@ class Published(Record):
     f1: tuple[float, float]
 
 
-class Row(Record):
-    """One mode on one backbone."""
+class OwnMode(Record):
+    """What a later sweep must know of a user's mode, whose code it won't import unasked."""
 
-    mode: str
-    backbone: str
+    code: str
+    examples_per_label: int
+    adapter: Literal["unused", "optional", "needed"]
+    needs_specialist: bool
+    reflects: bool
+
+
+class Row(RowName):
+    """What run.json says of one."""
+
     setup: str = ""
     """A digest of the data and settings behind the row's predictions."""
+    wording: str = ""
+    """A digest of its prompts."""
+    own_mode: OwnMode | None = None
     planned: int = 0
     """How many predictions make it complete. Those missing got no reply, and are not scored."""
     unavailable: str | None = None
@@ -52,10 +92,6 @@ class Row(Record):
     notes: tuple[str, ...] = ()
     """The notes of the sweep that made it."""
     published: Published | None = None
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.mode, self.backbone
 
 
 class Run(Record):

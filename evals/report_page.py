@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..core import Epoch
 from .charts import backbone_chart, cost_chart, loss_chart, mode_colours
 from .metric_records import RowMetrics
+from .prompt_sets import contrasts
 from .records import Run
 from .rendering import render
 from .sharing import MIN_GROUPS, shareable
@@ -16,7 +17,7 @@ def report_page(run: Run, metrics: Sequence[RowMetrics]) -> str:
     """The page is made from figures alone, so no photo, name or model text can reach it."""
     run, rows = shareable(run, metrics)
     scored = [row for row in rows if row.n]
-    colours = mode_colours(row.mode for row in rows)
+    colours = mode_colours(row.title for row in rows)
     backbones = list(dict.fromkeys(row.backbone for row in rows))
     by_backbone = {
         backbone: own
@@ -30,10 +31,11 @@ def report_page(run: Run, metrics: Sequence[RowMetrics]) -> str:
         run=run,
         rows=rows,
         scored=scored,
-        cells={(row.backbone, row.mode): row for row in rows},
+        cells={(row.backbone, row.title): row for row in rows},
         backbones=backbones,
         by_backbone=by_backbone,
         best=max(sound, key=lambda row: row.accuracy or 0, default=None),
+        contrasts=contrasts(rows),
         colours=colours,
         cost_chart=cost_chart(scored, colours) if scored else None,
         backbone_charts={
@@ -54,7 +56,7 @@ def _trainings(run: Run) -> dict[str, dict[str, tuple[Epoch, ...]]]:
     for row in run.rows:
         if row.training:
             modes = [
-                other.mode
+                other.title
                 for other in run.rows
                 if (other.backbone, other.training) == (row.backbone, row.training)
             ]

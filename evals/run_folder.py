@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..core import FolderError, Task
 from ..core.folders import write_text
-from .records import FORMAT_VERSION, Prediction, Row, Run
+from .records import FORMAT_VERSION, Prediction, Row, RowKey, Run
 
 RUN = "run.json"
 PREDICTIONS = "predictions.jsonl"
@@ -23,7 +23,7 @@ class RunFolder:
     def __init__(self, folder: Path, task: Task) -> None:
         self.folder = folder
         self.run = read_run(folder, task)
-        self._predictions: dict[tuple[str, str], dict[str, Prediction]] = {}
+        self._predictions: dict[RowKey, dict[str, Prediction]] = {}
         self._lock = threading.Lock()
         if self.run.rows and (folder / PREDICTIONS).exists():
             with _explaining_damage(folder), (folder / PREDICTIONS).open("rb") as lines:
@@ -74,7 +74,7 @@ class RunFolder:
             write_text(self.folder / PREDICTIONS, _lines(self.predictions))
 
     def _remember(self, prediction: Prediction) -> None:
-        row = self._predictions.setdefault((prediction.mode, prediction.backbone), {})
+        row = self._predictions.setdefault(prediction.key, {})
         row[prediction.photo] = prediction
 
 
@@ -112,7 +112,7 @@ def _notes(rows: Sequence[Row]) -> tuple[str, ...]:
     """Each note once, with the rows that it concerns where those are not all."""
     notes = []
     for note in dict.fromkeys(note for row in rows for note in row.notes):
-        names = [f"{row.mode} on {row.backbone}" for row in rows if note in row.notes]
+        names = [f"{row.title} on {row.backbone}" for row in rows if note in row.notes]
         notes.append(note if len(names) == len(rows) else f"For {', '.join(names)}: {note}")
     return tuple(notes)
 

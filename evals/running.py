@@ -23,6 +23,7 @@ from ..graphs import IN_FLIGHT, Graph, Model, assess, in_flight
 from ..intake import Sample, Split
 from .metric_records import RowMetrics
 from .plan import Cell, Plan, planned
+from .prompt_sets import Flip, flips
 from .records import Prediction
 from .replies import ReplyStore, StoredBackbone
 from .report import write_report
@@ -42,6 +43,8 @@ class Outcome(Record):
     notes: tuple[str, ...]
     failures: tuple[str, ...]
     """For each row that lacks predictions, how many, and a cause."""
+    flips: tuple[Flip, ...]
+    """The photos whose label depends on the set of prompts."""
 
 
 def evaluate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> Outcome:
@@ -70,7 +73,10 @@ def evaluate(data: str | Path, out: str | Path, sweep: Sweep | None = None) -> O
             raise
         metrics = runner.finish()
     return Outcome(
-        metrics=tuple(metrics), notes=folder.run.notes, failures=tuple(filter(None, failures))
+        metrics=tuple(metrics),
+        notes=folder.run.notes,
+        failures=tuple(filter(None, failures)),
+        flips=tuple(flips(metrics, folder.predictions)),
     )
 
 
@@ -127,7 +133,7 @@ class _Runner:
         self._folder.update(row)
         if not missing:
             return None
-        return f"{row.mode} on {row.backbone}: {missing} photos got no reply. {errors[-1]}"
+        return f"{row.title} on {row.backbone}: {missing} photos got no reply. {errors[-1]}"
 
     def _model(self, cell: Cell, split: Split) -> Model:
         trainings = self._plan.trainings(cell, split)
@@ -171,7 +177,7 @@ class _Runner:
             self._failures_in_a_row, again = 0, []
             for backbone in self._stored.values():
                 backbone.go_on()
-            with progress(f"{cell.mode.name} on {cell.backbone.name}", len(jobs)) as advance:
+            with progress(f"{cell.row.title} on {cell.backbone.name}", len(jobs)) as advance:
                 results = in_flight(lambda job: self._attempt(cell, job), jobs, limit)
                 for job, error in zip(jobs, results, strict=True):
                     errors += [error] if error else []
@@ -203,8 +209,7 @@ class _Runner:
         self._answered.add(cell.backbone)
         prediction = Prediction(
             **dict(assessment),
-            mode=cell.mode.name,
-            backbone=cell.backbone.name,
+            **cell.row.names,
             fold=job.fold,
             photo=sample.name,
             path=sample.path.absolute(),

@@ -1,12 +1,12 @@
 """What must be taken out of a run and its figures before they are shown to anyone else."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..intake.columns import identifies
 from .metric_records import RowMetrics
-from .records import Run
+from .records import DEFAULT_PROMPTS, RowName, Run
 
 MIN_GROUPS = 3
 """A value of a column that fewer groups share may be a patient's id, a file name or a note."""
@@ -14,15 +14,29 @@ MIN_GROUPS = 3
 _LOCATION = re.compile(r"\w+://\S+|(?<![\w/\\)%])(?:[A-Za-z]:|~|\.{1,2})?[/\\]+[^\s/\\]\S*")
 
 
-def public_names(backbones: Iterable[str]) -> dict[str, str]:
-    """Number the backbones whose name holds a path or an address. The others keep theirs."""
-    private = [name for name in dict.fromkeys(backbones) if _is_private(name)]
-    return {name: f"private model {number}" for number, name in enumerate(private, 1)}
+def public_names(rows: Sequence[RowName]) -> dict[str, dict[str, str]]:
+    """For each field of a row's name, numbers for the values that hold a path or an address."""
+
+    def numbered(kind: str, names: list[str]) -> dict[str, str]:
+        return {name: f"{kind} {number}" for number, name in enumerate(dict.fromkeys(names), 1)}
+
+    return {
+        "mode": numbered("own mode", [row.mode for row in rows if ".py:" in row.mode]),
+        "backbone": numbered(
+            "private model", [row.backbone for row in rows if _is_private(row.backbone)]
+        ),
+        "prompts": numbered(
+            "prompt set", [row.prompts for row in rows if row.prompts != DEFAULT_PROMPTS]
+        ),
+    }
 
 
 def shareable(run: Run, metrics: Sequence[RowMetrics]) -> tuple[Run, list[RowMetrics]]:
     """Copies without paths, addresses, or the rare values of the columns in `run.by`."""
-    names = public_names(row.backbone for row in run.rows)
+    fields = public_names(run.rows)
+    # A folder of prompts may be named by a common word, and in text it stands in brackets.
+    names = {f"({name})": f"({number})" for name, number in fields["prompts"].items()}
+    names |= fields["mode"] | fields["backbone"]
     common = {
         (split.column, split.value)
         for row in metrics
@@ -35,8 +49,8 @@ def shareable(run: Run, metrics: Sequence[RowMetrics]) -> tuple[Run, list[RowMet
             text = re.sub(rf"(?<![\w/\\-]){re.escape(name)}(?![\w/\\-])", names[name], text)
         return _LOCATION.sub("[path]", text)
 
-    def public(record: object) -> dict[str, str]:
-        return {field: cleaned(getattr(record, field)) for field in ("mode", "backbone")}
+    def public(row: RowName) -> dict[str, str]:
+        return {field: fields[field].get(name) or name for field, name in row.names.items()}
 
     return run.replace(
         rows=tuple(row.replace(**public(row), unavailable=None, notes=()) for row in run.rows),

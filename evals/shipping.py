@@ -8,6 +8,8 @@ from ..core import digest_of
 from ..core.saved_model import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from ..encoders import EncoderSpec
 from ..intake import Sample
+from ..prompts import TEMPLATES, Prompts
+from ..prompts.template_files import SUFFIX
 from .carried import CarriedBackbone, CarriedCheckpoint, CarriedSample, model_files
 from .ray_workers import Link
 from .worker import Worker
@@ -50,6 +52,18 @@ def send_adapter(link: Link, request: Request) -> Request:
         return request
     files = (adapter.folder / name for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS))
     return request.replace(adapter=adapter.replace(folder=send_folder(link, adapter.folder, files)))
+
+
+def send_prompts(link: Link, prompts: Prompts) -> Path:
+    """Every template as it was read, whatever has become of its file since."""
+    folder = prompts.digest
+
+    def send() -> Path:
+        sources = {name + SUFFIX: prompts.source(name).encode() for name in TEMPLATES}
+        (place,) = {link.call(Worker.append, folder, *one).parent for one in sources.items()}
+        return place
+
+    return link.once(folder, send)
 
 
 def send_samples(link: Link, samples: Sequence[Sample]) -> list[CarriedSample]:

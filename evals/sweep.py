@@ -9,14 +9,14 @@ from ..backbones import Quantization
 from ..core import Record
 from ..finetune import Recipe
 from ..graphs import MAX_ROUNDS, PAPER_MODES
-from .records import Published
+from .records import DEFAULT_PROMPTS, Published
 
 _BUILT_IN = Path(__file__).parent / "sweeps"
-_MAY_BE_PATHS = ("task", "recipe", "prompts", "guidelines", "model", "test", "critic")
+_MAY_BE_PATHS = ("task", "recipe", "guidelines", "model", "test", "critic")
 
 
 class Sweep(Record):
-    """Modes × backbones × folds."""
+    """Modes × backbones × prompt sets × folds."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -28,7 +28,8 @@ class Sweep(Record):
     """For the local backbones."""
     task: str | None = None
     recipe: Recipe | str = "default"
-    prompts: str | None = None
+    prompts: tuple[str, ...] = Field(default=(DEFAULT_PROMPTS,), min_length=1)
+    """Folders of templates, each a set to compare. `default` is the built-in set."""
     guidelines: str | None = None
     model: str | None = None
     """A saved model to score, in place of training in each fold."""
@@ -53,7 +54,7 @@ class Sweep(Record):
     published: dict[str, dict[str, Published]] = Field(default_factory=dict)
     """Figures to show beside ours, by backbone and mode."""
 
-    @field_validator("modes", "backbones", "by", mode="before")
+    @field_validator("modes", "backbones", "prompts", "by", mode="before")
     @classmethod
     def _from_commas(cls, value: Any) -> Any:
         if not isinstance(value, str):
@@ -80,5 +81,16 @@ class Sweep(Record):
 
             fields |= {key: beside_the_file(fields[key]) for key in fields.keys() & _MAY_BE_PATHS}
             fields["backbones"] = [beside_the_file(name) for name in fields.get("backbones", ())]
+            if "prompts" in fields:
+                fields["prompts"] = [
+                    name if name == DEFAULT_PROMPTS else beside_the_file(name)
+                    for name in fields["prompts"]
+                ]
+            if "modes" in fields:
+                fields["modes"] = [
+                    f"{beside_the_file(file)}:{name}" if file.endswith(".py") else whole
+                    for whole in fields["modes"]
+                    for file, _, name in [whole.rpartition(":")]
+                ]
         given = {key: value for key, value in overrides.items() if value is not None}
         return cls.checked(fields | given, "The sweep")

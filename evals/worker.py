@@ -105,11 +105,11 @@ class Worker:
         task: Task,
         backbone: CarriedBackbone,
         recipe: Recipe,
-        prompts: Sequence[Path],
+        prompts: Path,
         seed: int,
     ) -> Files:
         cache_fingerprints(fingerprints)
-        training = Training(samples, task, self._open(backbone), recipe, Prompts(*prompts), seed)
+        training = Training(samples, task, self._open(backbone), recipe, Prompts(prompts), seed)
         return _taken(training.run(self._folder / uuid4().hex).folder)
 
     def train_specialist(

@@ -32,8 +32,16 @@ function matches(item, answer, wanted) {
     (!wanted.label || answer.label === wanted.label) &&
     (!wanted.outcome || outcome[wanted.outcome]) &&
     (!wanted.reflection || (answer.changed && reflection[wanted.reflection])) &&
+    (!wanted.flip || (answer.flip && ["any", answer.flip.effect].includes(wanted.flip))) &&
     (!wanted.search || searchText(item, answer).includes(wanted.search))
   );
+}
+
+// A flip is read beside the baseline's answer.
+function shownAnswers(item, wanted) {
+  const matching = item.answers.filter((answer) => matches(item, answer, wanted));
+  const baselines = wanted.flip ? matching.map((answer) => answer.flip.from) : [];
+  return item.answers.filter((answer) => matching.includes(answer) || baselines.includes(answer.row));
 }
 
 function facts(item) {
@@ -61,6 +69,7 @@ function drawAnswer(answer, item, open) {
     labelTag(answer.label, item),
     answer.confidence !== undefined && element("span", "muted", `${Math.round(100 * answer.confidence)}%`),
     answer.changed && element("span", "tag warn", `was ${answer.drafts?.[0].label ?? "no label"}`),
+    answer.flip && element("span", "tag warn", `flipped: ${answer.flip.effect}`),
     answer.flags && element("span", "tag warn", "needs review"),
     answer.seen && element("span", "tag bad", "seen in training"),
     element("span", "preview", answer.rationale ?? answer.error),
@@ -106,7 +115,7 @@ function filter() {
   const wanted = Object.fromEntries(new FormData(form));
   wanted.search = wanted.search.trim().toLowerCase();
   found = cases
-    .map((item) => ({ item, answers: item.answers.filter((answer) => matches(item, answer, wanted)) }))
+    .map((item) => ({ item, answers: shownAnswers(item, wanted) }))
     .filter(({ answers }) => answers.length);
   const answers = found.reduce((sum, each) => sum + each.answers.length, 0);
   byId("count").textContent =

@@ -6,19 +6,28 @@ import signal
 import sys
 import tempfile
 import time
+from contextlib import suppress
+from importlib.metadata import version
 
 import psutil
 import pytest
-from ftarm.core import SettingsError
+from ftarm.core import FtarmError, SettingsError
 from ftarm.evals import Sweep, estimate, evaluate, plan
 from ftarm.evals.scratch import Scratch
 from intake_sets import STAGES, save
 from staged_sets import staged_picture
 
 
-@pytest.fixture
-def cluster(tmp_path_factory, monkeypatch):
+@pytest.fixture(scope="module")
+def monkeypatch_for_all():
+    with pytest.MonkeyPatch.context() as patch:
+        yield patch
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, monkeypatch_for_all):
     """Two machines on loopback, with a cache of their own. Gives their address and that cache."""
+    monkeypatch = monkeypatch_for_all
     # A socket's path must be short.
     cache, sockets = tmp_path_factory.mktemp("workers"), tempfile.mkdtemp(prefix="ray")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Loopback only, on Linux too.
@@ -47,7 +56,7 @@ def cluster(tmp_path_factory, monkeypatch):
 
 
 def watched_worker(forbidden, log):
-    """It can't read `forbidden`, logs what it does, and is killed once, at its tenth answer."""
+    """It can't read `forbidden`, logs what it does, and one is killed amid its first photos."""
     from ftarm.backbones import LocalBackbone
     from ftarm.evals.worker import Worker
 
@@ -62,6 +71,9 @@ def watched_worker(forbidden, log):
                     raise FileNotFoundError(args[0])
 
             sys.addaudithook(refuse)
+            self.note("start")
+            while len(list(log.glob("[0-9]*"))) < 2:
+                time.sleep(0.05)
 
         def note(self, event):
             with (log / str(os.getpid())).open("a") as file:
@@ -71,9 +83,10 @@ def watched_worker(forbidden, log):
             result = super().attempt(method, *args)
             self.note(method)
             self.answers += method == "choose"
-            if self.answers >= 10 and (log / "alive").exists():
-                (log / "alive").rename(log / "killed")
-                os.kill(os.getpid(), signal.SIGKILL)
+            if self.answers >= 6:
+                with suppress(FileNotFoundError):
+                    (log / "alive").rename(log / "killed")
+                    os.kill(os.getpid(), signal.SIGKILL)
             return result
 
     return Watched
@@ -101,7 +114,7 @@ def answers(run):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 30
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.05)
     return condition()
@@ -124,8 +137,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_predictions_of_one_process(
         recipe={"resolution": 32, "epochs": 1, "specialist": tiny_specialist | {"views": 2}},
         folds=2,
         rounds=0,
-        rationale=False,
     )
+    monkeypatch.setattr("ftarm.agents.agent.Agent.max_tokens", 3)
     log.mkdir()
     (log / "alive").touch()
     forbidden = (str(here), smolvlm, *(one["model"] for one in tiny_specialist["encoders"]))
@@ -160,6 +173,42 @@ def test_a_cluster_that_loses_a_worker_gives_the_predictions_of_one_process(
     left = estimate(data, here / "spread", sweep)
     assert [row.trainings for row in left] == [0, 0, 0]
     assert [row.most_calls for row in left[:2]] == [0, 0]
+
+
+def test_shards_keep_their_workers_and_a_dead_one_is_replaced(cluster, monkeypatch):
+    from ftarm.evals import ray_workers
+
+    class Light:
+        def version(self):
+            return version("ftarm")
+
+        def attempt(self, method):
+            return os._exit(1) if method == "die" else os.getpid()
+
+        def close(self):
+            pass
+
+    def pid(link):
+        return link.call(os.getpid)
+
+    def die(link):
+        link.call(die)
+
+    def homes():
+        return [workers.run(pid, shard) for shard in range(6)]
+
+    monkeypatch.setattr(ray_workers, "Worker", Light)
+    with ray_workers.workers_at(cluster[0], 1) as workers:
+        assert eventually(lambda: len(set(homes())) == 2)
+        first, second, *_ = before = homes()
+        assert before == [first, second] * 3
+        assert set(workers.run(lambda link: (pid(link), workers.run(pid)))) == {first, second}
+        os.kill(first, signal.SIGKILL)
+        assert eventually(lambda: len(set(homes())) == 2)
+        assert homes()[1::2] == [second] * 3
+        assert first not in homes()
+        with pytest.raises(FtarmError, match="3 workers died at the same work"):
+            workers.run(die, 0)
 
 
 def test_scratch_left_by_a_crashed_machine_goes_when_the_next_is_made(tmp_path):

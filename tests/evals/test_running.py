@@ -6,10 +6,12 @@ import pytest
 from ftarm.backbones.network import Network
 from ftarm.core import DataError, FolderError, SavedModel, SettingsError
 from ftarm.evals import Sweep, estimate, evaluate, running
+from ftarm.evals.tables import terminal_table
 from ftarm.finetune import Recipe, Training, fit, load_recipe
 from ftarm.intake import Fingerprints, read_photo
 from intake_sets import save
 from PIL import ImageOps
+from rich.console import Console
 from scripted_server import Answer, ScriptedServer, text_of
 from staged_sets import expert, stage_folders, stage_seen, staged_picture
 
@@ -135,6 +137,76 @@ def test_a_second_run_calls_nothing_and_a_change_recomputes_only_what_it_reaches
 
     moved = shutil.move(staged, tmp_path / "moved")
     assert calls_made(server, moved, out, **both) == []
+
+
+def test_prompt_sets_are_compared_on_the_same_photos(staged, out, server, tmp_path, monkeypatch):
+    def script(body):
+        stage, own = stage_seen(body), "Mine" in text_of(body)
+        return f"Stage {({1: 2, 3: 1} if own else {2: 3, 3: 4}).get(stage, stage)}"
+
+    server.script = script
+    monkeypatch.chdir(tmp_path)
+    (staged / "1" / "0.png").unlink()
+    (tmp_path / "SECRET").mkdir()
+    (tmp_path / "SECRET" / "classify.jinja").write_text("{{ photo }}Mine.")
+    outcome = evaluate(staged, out, sweep(prompts="./SECRET/,default"))
+
+    mine, built_in = json.loads((out / "metrics.json").read_text())
+    assert [(row["mode"], row["backbone"], row["prompts"]) for row in (mine, built_in)] == [
+        ("zero-shot", "openai:m", "SECRET"),
+        ("zero-shot", "openai:m", "default"),
+    ]
+    (test,) = mine["comparisons"]
+    assert [test[name] for name in ("n", "changed", "fixed", "broke")] == [23, 17, 6, 5]
+    assert {(flip.photo[0], flip.effect) for flip in outcome.flips} == {
+        ("1", "broke"),
+        ("2", "fixed"),
+        ("3", "still wrong"),
+    }
+    console = Console(width=80, color_system=None, record=True)
+    console.print(terminal_table(outcome.metrics, outcome.flips))
+    printed = console.export_text()
+    for text in ("SECRET against default", "+4.3 points on 23", "broke: 1/1.png", "and 7 more"):
+        assert text in printed
+    report, cases = ((out / name).read_text() for name in ("report.html", "cases.html"))
+    assert "<td>23</td><td>17</td><td>6</td><td>5</td>" in report
+    assert "zero-shot (prompt set 1)" in report
+    assert "SECRET" not in report and ".png" not in report
+    assert cases.count('"flip":{"from":1,"effect":"fixed"}') == 6
+    assert "calls SECRET “prompt set 1”" in cases
+
+    rows = evaluate(staged, out, sweep()).metrics
+    assert [(row.prompts, row.outdated) for row in rows] == [("SECRET", False), ("default", False)]
+    assert len(server.requests) == 2 * 23
+
+
+OWN_MODE = """
+from pathlib import Path
+from ftarm.graphs import mode
+
+Path(__file__).with_name("imported").touch()
+
+@mode(like="arm")
+def mine(usual, parts):
+    return usual.replace(rounds={})
+"""
+
+
+def test_an_own_mode_goes_stale_with_its_code_and_is_imported_only_when_named(
+    staged, out, server, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for rounds in (0, 1):
+        (tmp_path / "SECRET.py").write_text(OWN_MODE.format(rounds))
+        evaluate(staged, out, sweep(modes="SECRET.py:mine"))
+        assert {len(line["calls"]) for line in predictions(out)} == {1 + rounds}
+    assert "SECRET" not in (out / "report.html").read_text()
+    (tmp_path / "imported").unlink()
+    for rounds, outdated in ((2, False), (1, True)):
+        own, _ = evaluate(staged, out, sweep(rounds=rounds)).metrics
+        assert (own.mode, own.n, own.outdated) == ("SECRET.py:mine", 24, outdated)
+    assert not (tmp_path / "imported").exists()
 
 
 def test_an_adapter_is_trained_again_only_when_its_training_changes(staged, out, smolvlm):
