@@ -65,6 +65,9 @@ class Reader:
         self._family = family
         self._adapter = adapter
         self._padding = padding
+        # The head gets a slice of the tokens, on which torch would run it once for each row.
+        head = model.get_output_embeddings()
+        head.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
 
     def read(
         self, rows: Sequence[Encoded], branches: Sequence[Branch] = (), keep: bool = False
