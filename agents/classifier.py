@@ -42,7 +42,7 @@ class Classifier(Agent):
             require_fit(model, backbone)
             prompts = prompts or Prompts()
             if change := changed_wording(model, task, prompts):
-                warn_once(change)
+                warn_once(change.message)
             prompts = prompts.over(model.prompts_folder)
         backbone.abilities.require_images(len(examples) + 1, backbone.name)
         super().__init__(backbone, task, prompts)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import data
+from . import data, prompts
 from .classify import classify
 from .evaluate import evaluate
 from .finetune import finetune
@@ -22,6 +22,7 @@ app.command()(classify)
 app.command()(finetune)
 app.command("eval")(evaluate)
 app.add_typer(data.app, name="data", help="Check a labelled set.")
+app.add_typer(prompts.app, name="prompts")
 
 _INTERRUPTED = 130
 

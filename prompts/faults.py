@@ -24,15 +24,15 @@ class Fault(Record):
         return cls(message=f"{file}{f', line {line}' if line else ''}: {cause}", severity=severity)
 
 
-def suggestion(word: str, known: Iterable[str], suffix: str = "") -> str:
-    """A sentence that names the nearest of `known`, or else all of them."""
+def suggestion(word: str, known: Iterable[str], suffix: str = "", otherwise: str = "") -> str:
+    """A sentence that names the nearest of `known`, or else `otherwise`, or else them all."""
     names = sorted(known)
     if near := get_close_matches(word.lower(), names, n=1):
         return f"Did you mean '{near[0]}{suffix}'?"
-    return f"There are: {', '.join(name + suffix for name in names)}." if names else ""
+    return otherwise or (f"There are: {', '.join(names)}." if names else "")
 
 
 @cache
-def warn_once(fault: Fault) -> None:
+def warn_once(message: str) -> None:
     """A sweep builds many graphs from the same templates."""
-    stderr.print(f"Warning: {fault.message}")
+    stderr.print(f"Warning: {message}")

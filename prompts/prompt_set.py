@@ -23,7 +23,7 @@ class Prompts(Renderer):
         faults = faults_of(self, task) if self.folders else []
         _refuse_fatal(faults)
         for fault in faults:
-            warn_once(fault)
+            warn_once(fault.message)
 
     def over(self, folder: Path) -> Self:
         """These templates, with `folder` between them and the built-in ones."""

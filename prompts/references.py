@@ -11,7 +11,7 @@ from .catalogue import TEMPLATES
 from .faults import Fault, Severity, suggestion
 from .rendering import Renderer
 from .sandbox import attributes_of
-from .template_files import SUFFIX
+from .template_files import SUFFIX, template_hint
 
 _UNKNOWN: Any = object()
 """A value that can't be told without running the template."""
@@ -160,7 +160,7 @@ class References:
         file = str(getattr(node.template, "value", ""))
         if (name := file.removesuffix(SUFFIX)) == file or name not in TEMPLATES:
             self.complete = False
-            self._fault(node, f"'{file}' is no template. {suggestion(name, TEMPLATES, SUFFIX)}")
+            self._fault(node, f"'{file}' is no template. {template_hint(name)}")
         elif name in self._open:
             self._fault(node, f"{file} includes itself.")
         else:

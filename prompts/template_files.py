@@ -29,17 +29,21 @@ def read_template(file: Path) -> str:
         raise SettingsError(f"{file}: a template has at most {_MOST_BYTES:,} bytes.")
     if "\0" in (text := read_text(file)):
         raise SettingsError(f"{file}, line 1: the text is not UTF-8. Save it as UTF-8.")
-    return text
+    # Editors differ on the last line break, and without it a part would run into the next line.
+    return text if not text or text.endswith("\n") else text + "\n"
 
 
 def strays_in(folder: Path) -> Iterator[Fault]:
     """What would be passed over. Hidden files and a README may be there."""
     read = templates_in(folder).values()
+    if not read and (below := next(folder.glob(f"[!.]*/*{SUFFIX}"), None)):
+        yield Fault.at(folder, None, f"the folder has no template. Did you mean {below.parent}?")
+        return
     for file in sorted(folder.iterdir()):
         name = file.name.partition(".")[0]
         if file in read or is_clutter(Path(file.name)) or name.upper() == "README":
             continue
-        cause = f"this is no template, and is never read. {suggestion(name, TEMPLATES, SUFFIX)}"
+        cause = f"this is no template, and is never read. {template_hint(name)}"
         yield Fault.at(file, None, cause, "fatal" if file.suffix == SUFFIX else "error")
     if not read:
         yield Fault.at(folder, None, "the folder has no template. `ftarm prompts copy` makes them.")
@@ -63,8 +67,12 @@ def copy_templates(folder: str | Path, *names: str) -> list[Path]:
     return files
 
 
+def template_hint(name: str) -> str:
+    return suggestion(name, TEMPLATES, SUFFIX, otherwise="See `ftarm prompts list`.")
+
+
 def template_named(given: str) -> str:
     """A template's name, given with or without its suffix."""
     if (name := given.removesuffix(SUFFIX)) not in TEMPLATES:
-        raise SettingsError(f"{given} is not a template. {suggestion(name, TEMPLATES)}")
+        raise SettingsError(f"{given} is not a template. {template_hint(name)}")
     return name

@@ -18,6 +18,11 @@ def test_a_folder_overrides_only_its_own_files(tmp_path, task, encoding):
     assert theirs == ours[: ours.index(task.question)] + "Wähle."
 
 
+def test_a_part_without_its_last_line_break_keeps_its_line(tmp_path, task):
+    (tmp_path / "context.jinja").write_text("Mine.")
+    assert f"Mine.\n{task.question}" in str(Prompts(tmp_path).render("classify", task, CASE))
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
