@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from .label import Label
+from .question import Pattern
 from .record import Record
 
 
@@ -28,6 +29,8 @@ class Subject(Record):
 class Watched(Label):
     """A category that calls for review. It may be one of the labels, or lie outside them."""
 
+    cues: tuple[Pattern, ...] = ()
+    """Regular expressions for words in a note that point to it, besides its name and spellings."""
     looks: tuple[str, ...] = ()
     """Captions, which stand in where training has no photo of it."""
     catch: float = Field(default=0.8, gt=0, lt=1)

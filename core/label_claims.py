@@ -37,7 +37,7 @@ class Claim(NamedTuple):
     concluding: bool = False
 
 
-def _words(pattern: str) -> re.Pattern[str]:
+def wrapped_pattern(pattern: str) -> re.Pattern[str]:
     """Compile a pattern that is wrapped over lines; its other spaces count."""
     return re.compile(re.sub(r"\n\s*", "", pattern))
 
@@ -52,13 +52,13 @@ _FILLER = rf"""(?:{_GROW}ed
     |seem\w*|look\w*|consistent|compatible|meet\w*|criteria|definition|qualif\w+|classif\w+|match\w*
     |fit\w*|indicat\w+|suggest\w*|support\w*|represent\w*|reach\w*|likely|typical|characteristic
     |evidence|signs?|features?|\w+ enough|agree|confirm|justify|warrant|considered|longer)"""
-_DENIED_BEFORE = _words(
+_DENIED_BEFORE = wrapped_pattern(
     rf"""(?:(?:\b(?:not|no|never|neither|nor|cannot|unlikely)|n't) (?:{_FILLER} ){{0,7}}
     |\b(?:rather than|instead of|as opposed to|inconsistent with|incompatible with|against
       |(?<!not )(?<!n't )(?<!not be )(?:rul\w+ out|exclud\w+|eliminat\w+)|disagree with
       |too \w+ (?:for|to be)|(?:mis|wrongly |incorrectly )\w+ as) |\bnon-){_ARTICLE}"""
 )
-_LACKING = _words(
+_LACKING = wrapped_pattern(
     rf"""(?:(?<!with )(?<!and )(?<!but )\bno|(?<!that does )(?<!but )\bnot
     |(?<!that does)n't|\blacks?
     |\blacking|\bnone|\bnothing|\b(?:without|absence of) the) (?:(?!\b(?:so|and|but
@@ -66,7 +66,7 @@ _LACKING = _words(
     \b(?:of|(?:seen|found|expected|present) in|(?:required|needed|expected) \w+|to \w+|that \w+s)
     [ ]{_ARTICLE}"""
 )
-_DENIED_AFTER = _words(
+_DENIED_AFTER = wrapped_pattern(
     r"""^[\"')]?(?: \([^()]*\))?(?:(?: (?!which|that|with|and|but|as|since|because
     |where)[a-z]+){0,2}?
     (?: (?:is|are|was|seems?|appears?|looks|would be|can be|has been))(?: \w+ly| also| therefore)?
@@ -78,7 +78,7 @@ _DENIED_AFTER = _words(
       |this|met|a match|the case)|ruled out|excluded|unlikely|less likely|incorrect|does(?: not|n't)
       [ ](?:fit|apply|match)|[❌✗✘]))"""
 )
-_ASIDE_BEFORE = _words(
+_ASIDE_BEFORE = wrapped_pattern(
     rf"""\b(?:{_GROW}(?:e|es|s|ing|ion|ment)?(?: \w+){{0,4}} (?:to|into|towards?)
     |(?:can|may) (?:\w+ )?(?:look like|resemble)|(?:surrounding|adjacent|nearby)(?: \w+){{1,3}}
     |becom\w+|risk of|prevent\w*|avoid
@@ -92,33 +92,35 @@ _ASIDE_BEFORE = _words(
     |(?:cannot|can't|not) (?:\w+ly )?(?:rule out|exclude)
     |(?:let's|let me|to|first|next,?) (?:consider|check|examine)|options(?: are)?:?) {_ARTICLE}"""
 )
-_CONDITION = _words(
+_CONDITION = wrapped_pattern(
     r"""\b(?:if(?! (?:i had|forced|i must|pressed|i have to|i were to))|whether|unless|once|until
     |otherwise|at first(?: glance)?)\b(?!.*(?:;|\b(?:but|however|since|because)\b))"""
 )
-_ASIDE_AFTER = _words(
+_ASIDE_AFTER = wrapped_pattern(
     r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:means|is defined|refers to|(?:only )?if|unless|at first
     |would (?:\w+ly )?(?:show|have|require|need|involve|present|expose|mean|imply
     |extend|include|not)
     |(?:cannot|can't) be (?:\w+ly )?(?:ruled out|excluded|confirmed))\b
     | or (?:higher|worse|above|deeper|greater|more|lower|un\w+able)\b|\+)"""
 )
-_DESCRIBED_AFTER = _words(
+_DESCRIBED_AFTER = wrapped_pattern(
     r"""^(?: [a-z]+){0,2}? (?:\w+ly |often )?(?:involves?|requires?|needs?|presents?|shows?|has|have
     |includes?|extends?|exposes?|describes?|indicates?|features|(?:is|are) (?:\w+ly )?(?:characteri
     |marked|when|where|identified|described))"""
 )
-_POSSIBLE_BEFORE = _words(
+_POSSIBLE_BEFORE = wrapped_pattern(
     r"""\b(?:could|might|may|can|possibl[ey]|perhaps|maybe|alternative\w*|differential\w*|resembl\w+
     |considered|less likely|second)\b(?:(?!\b(?:classif|conclu|but|so\b))[^,;]){0,40}$"""
 )
-_CONTRASTED = _words(
+_CONTRASTED = wrapped_pattern(
     rf"""\bwhereas [^,;]*$|(?<!\bi )(?<!\bwe )\bwould (?:\w+ly )?
     (?:indicate|suggest|mean|warrant|point to|make (?:it|this)) {_ARTICLE}"""
 )
 _RUNNER_UP = re.compile(r"\b(?:alternat\w+|differential|second|other)(?: \w+){0,2}: $")
-_POSSIBLE_AFTER = _words(r"^(?: [a-z]+){0,2}? (?:is|remains|are) (?:also |a )?(?:possib|plausib)")
-_ASSERTED_BEFORE = _words(
+_POSSIBLE_AFTER = wrapped_pattern(
+    r"^(?: [a-z]+){0,2}? (?:is|remains|are) (?:also |a )?(?:possib|plausib)"
+)
+_ASSERTED_BEFORE = wrapped_pattern(
     rf"""(?:\b(?:is|be|are|as|it's|that's|consistent with|compatible with|keeping with|looks? like
     |(?:indicat|suggest|support|represent|match|fit|confirm|depict|show|favou?r|resembl)\w*(?: of)?
     |(?:points?|pointing|correspond\w*|chang\w+|revis\w+|correct\w*|{_GROW}ed)(?: \w+){{0,5}} to
@@ -128,7 +130,7 @@ _ASSERTED_BEFORE = _words(
     |so|therefore|thus|hence|likely|probably|actually)[,:]?|->|=>)
     [ ](?:(?:\w+ly|most|more|best|indeed|still|now) ){{0,2}}{_ARTICLE}"""
 )
-_ASSERTED_AFTER = _words(
+_ASSERTED_AFTER = wrapped_pattern(
     r"""^[\"')]?(?:(?: [a-z]+){0,2}? (?:(?:is|seems|appears|would be|remains)(?: to be)?
     [ ](?:the |my |a )?
     (?:most |more )?(?:best|likely|correct|right|appropriate|accurate|answer
@@ -137,7 +139,7 @@ _ASSERTED_AFTER = _words(
     |(?=[ :?(-]).{0,100}
     (?:[-:?(,.|] ?(?:yes\b|(?:this |which |it |best )?(?:match(?:es)?|fits)\b)|[✓✔✅]))"""
 )
-_CONCLUDING = _words(
+_CONCLUDING = wrapped_pattern(
     r"""\b(?:therefore|thus|hence|overall|in (?:conclusion|summary|short)|to (?:conclude|sum up)
     |based on|given (?:the|these|that|this)|actually|on (?:reflection|balance|closer)|correction
     |revis\w+|most (?:likely|consistent|appropriate|probable)|best)\b|^so\b|, so\b"""

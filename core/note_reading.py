@@ -1,10 +1,12 @@
 """What a free-text note answers to a question. A wrong reading is worse than none."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .phrase_reading import ECHO, Polarity, findings, phrase_pattern, statements
+from .gates import Watched
+from .phrase_reading import ECHO, Polarity, findings, is_denied, phrase_pattern, statements
 from .question import Question
 
 ONE_WAY = "one_way"
@@ -18,6 +20,8 @@ _BARE_NO = re.compile(rf"(?:no|n|nope|nah)(?: {ECHO} not| not at all)?|{ECHO} no
 class _Wording(NamedTuple):
     pattern: re.Pattern[str]
     answer: bool
+    suggested: bool = False
+    cue: bool = False
 
 
 def read_answer(note: str, question: Question) -> bool | None:
@@ -26,17 +30,37 @@ def read_answer(note: str, question: Question) -> bool | None:
     wordings = _wordings(question.ask, (yes.note, yes.cues), (no.note, no.cues))
     patterns = [wording.pattern for wording in wordings]
     answers: set[bool] = set()
-    for statement in dict.fromkeys(statements(note)):
+    as_suggested = False
+    said = _distinct_statements(note)
+    for statement in said:
         for index, finding in findings(patterns, statement):
             if finding.polarity in (Polarity.DOUBTED, Polarity.SUPPOSED):
                 return None
             if finding.polarity == Polarity.AFFIRMED:
                 answers.add(wordings[index].answer)
+                as_suggested |= wordings[index].suggested
             elif finding.polarity == Polarity.NEGATED and not _is_one_way(finding.match):
                 answers.add(not wordings[index].answer)
             if len(answers) > 1:
                 return None
-    return answers.pop() if answers else None
+    if not answers:
+        return None
+    answer = answers.pop()
+    unless = () if as_suggested else (yes if answer else no).unless
+    own = [wording.pattern for wording in wordings if not wording.cue]
+    # One at a time, since a negated match of one pattern must not hide another's.
+    voided = any(_mentions(said, [_whole_words(one)], outside=own) for one in unless)
+    return None if voided else answer
+
+
+def suggests(note: str, watched: Watched) -> bool:
+    """Whether the note has the category's name, a spelling or a cue, and doesn't plainly negate it.
+
+    Hedged, past and aside mentions count: a needless review costs less than a missed one.
+    """
+    names = sorted((watched.name, *watched.spellings), key=len, reverse=True)
+    patterns = [*map(phrase_pattern, names), *map(_whole_words, watched.cues)]
+    return _mentions(_distinct_statements(note), patterns)
 
 
 def bare_answer(note: str) -> bool | None:
@@ -50,6 +74,23 @@ def bare_answer(note: str) -> bool | None:
     return False if _BARE_NO.fullmatch(words) else None
 
 
+def _distinct_statements(note: str) -> list[str]:
+    return list(dict.fromkeys(statements(note)))
+
+
+def _mentions(
+    said: Sequence[str],
+    patterns: Sequence[re.Pattern[str]],
+    outside: Sequence[re.Pattern[str]] = (),
+) -> bool:
+    """Whether a pattern is found and not denied, away from what the patterns `outside` match."""
+    return any(
+        index >= len(outside) and not is_denied(statement, finding)
+        for statement in said
+        for index, finding in findings([*outside, *patterns], statement)
+    )
+
+
 def _is_one_way(match: re.Match[str]) -> bool:
     return match.groupdict().get(ONE_WAY) is not None
 
@@ -60,17 +101,20 @@ def _wordings(
 ) -> tuple[_Wording, ...]:
     """Whole sentences come first, so that no cue is read inside them, and the longest first."""
     notes = sorted([(yes[0], True), (no[0], False)], key=lambda one: -len(one[0]))
-    wordings = [_Wording(phrase_pattern(text.rstrip(".")), answer) for text, answer in notes]
+    wordings = [
+        _Wording(phrase_pattern(text.rstrip(".")), answer, suggested=True) for text, answer in notes
+    ]
     # Only a reply makes the question say anything.
     asked = phrase_pattern(ask.rstrip("?")).pattern + r"(?= ?[?:=-]| (?:a|answer):| (?:yes|no)\b)"
     cues = [
-        _Wording(_whole_words(cue), answer)
+        _Wording(_whole_words(cue), answer, cue=True)
         for (_, listed), answer in ((no, False), (yes, True))
         for cue in listed
     ]
     return (_Wording(re.compile(asked), True), *wordings, *cues)
 
 
+@lru_cache(maxsize=1024)
 def _whole_words(cue: str) -> re.Pattern[str]:
     # Flags are valid only at the very start of a pattern.
     rest = re.sub(r"^(?:\(\?[a-z]+\))+", "", cue)

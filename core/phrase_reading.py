@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from .label_claims import _words
+from .label_claims import wrapped_pattern
 from .reply_text import plain_prose, sentences
 
 # Context is sought only this near to a phrase, which keeps the time linear.
@@ -52,19 +52,20 @@ _SEEN = (
     r"|appreciated|elicited|obvious|there|the case)"
 )
 _INSERTED = re.compile(rf" (?:not|never|no longer|{_ADVERB})\b")
-_NEGATOR = _words(
+_NEGATOR = wrapped_pattern(
     r"""\b(?:not(?! only)|never|no longer|no(?! ?[,;:.]| -)|neither|nor|none|nothing|nil|without
     |w/o|zero|(?<![\d.])0 ?(?:%|percent)|absen(?:t|ce of)|lack\w*|free (?:of|from)|den(?:y|ies|ied)
     |loss of|neg(?:ative)?|fail\w* to|rather than|instead of|non)(?!\w)-?"""
 )
 _DISTRIBUTING = re.compile(r"(?!not|never|no longer|non\b|fail)")
-_TRANSPARENT = _words(
+_TRANSPARENT = wrapped_pattern(
     rf"""(?: ?(?:{_LINKING}|{_SEEN}|any|evidence|signs?|indications?|areas?|of|for|\w+ly|it|yet
     |appear|seem|look|show|have|reveal|see|feel|able|contain|involve|dark|deep|longer)\b)* ?"""
 )
 _CLAUSE_END = re.compile(r";|\b(?:but|however|although|though|whereas|while|except|because)\b")
 _PAUSE = re.compile(r",|\band\b| - |[()]")
 _ALTERNATIVE = re.compile(r"\bn?or\b|/")
+_LAST_ALTERNATIVE = re.compile(r".*(?:\bn?or\b|\w\w ?/)")
 _LIST_GOES_ON = re.compile(r"(?:, [\w-]+(?: [\w-]+){0,2}){0,5},? n?or\b|/")
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|does|can|it|there|remains?|shows?)\b")
 _PREDICATE_END = re.compile(rf"\b(?:{_SEEN}|today) ?$")
@@ -77,11 +78,11 @@ _HEDGE = (
     r"|known|done|confirm\w*|check\w*|assess\w*|test\w*|examin\w+|determin\w+|tried|attempt\w*"
     r"|document\w*|record\w*|rul\w+ out|exclud\w+))"
 )
-_DOUBT_BEFORE = _words(
+_DOUBT_BEFORE = wrapped_pattern(
     rf"""\b(?:{_HEDGE}|may|might|could(?! not)|whether|query|r/o|rule out|suspicio\w+|concern\w*
     |thought|either)\b"""
 )
-_DOUBT_AFTER = _words(
+_DOUBT_AFTER = wrapped_pattern(
     rf"""^(?:(?!\band\b)[^,;(])*?\b(?:{_HEDGE}|may|might|or not|vs|versus)\b|^ ?\(\?|^ \?
     |(?:[,(]|\bbut| -) ?(?:i (?:am )?)?(?:{_HEDGE}|{_SOFT})(?: though| so| tell| say)?\W*$"""
 )
@@ -91,7 +92,7 @@ _PAST = (
     r"|last (?:week|month|year|time|visit|night|\w+day)|(?:on|at) admission|at first"
     r"|in (?:19|20)\d\d|on (?:mon|tues|wednes|thurs|fri|satur|sun)day|resolved|healed|removed)"
 )
-_ASIDE_BEFORE = _words(
+_ASIDE_BEFORE = wrapped_pattern(
     rf"""\b(?:{_PAST}|history|hx|h/o|prior|had|if|unless|until|once|when(?! \w+ed\b)|in case|will
     |would|should|must|please|(?<!high )risks?|risk (?:of|for)|prevent\w*|avoid\w*|expect\w*|ensure
     |goal|aim|unlike|becom(?:e|ing)|(?:lead|progress)(?:s|es|ing|ion)? to|needs? to|educat\w+
@@ -100,17 +101,17 @@ _ASIDE_BEFORE = _words(
 )
 _PRESENT = re.compile(r"\b(?:now|today|currently)\b")
 _AROUND = r"(?:surround\w+|adjacent|nearby|neighbou?ring|elsewhere|otherwise|around|peri[- ]?\w+)"
-_ELSEWHERE = _words(
+_ELSEWHERE = wrapped_pattern(
     rf"""\b(?:{_AROUND}|other|opposite|rest of|remaining|bordered by
     |(?:husband|wife|mother|father|son|daughter) (?:has|had))\b"""
 )
 _OWN_CLAUSE = re.compile(r"(?: (?!is\b)[\w-]+)(?: is)?(?: [\w-]+)+?(?:,| and| with)")
-_ASIDE_AFTER = _words(
+_ASIDE_AFTER = wrapped_pattern(
     rf"""^(?:(?!\b(?:and|with|since|as)\b)[^,;])*?\b(?:{_PAST}|would|will|should|risk|before)\b
     |^(?: [\w-]+){{0,2}}? (?:elsewhere|otherwise|around|surround\w+|nearby|adjacent|enough|if
       |(?:on|at|in|over) (?:the |all )?(?:other|opposite|{_AROUND}))\b"""
 )
-_NEGATED_AFTER = _words(
+_NEGATED_AFTER = wrapped_pattern(
     rf"""(?:(?:,|,? or|,? and|/) ?[\w-]+(?: [\w-]+)?){{0,4}}?(?:,? which)?(?: {_LINKING})*
     [ ](?:(?:not|never|no longer)(?: {_LINKING})* {_SEEN}|absent|lacking|gone|ruled out|excluded
       |(?:test )?(?:neg|negative|-ve))\b|-free\b| free\b| ?\(-\)"""
@@ -122,7 +123,7 @@ _REPLY = (
     rf"(?: {ECHO}(?: not)?)?(?= ?[,.;!)]| - |$)"
 )
 _ANSWERED = re.compile(rf"\?+ ?(?:(?:a|ans|answer) ?[:.-] ?|[-:=>]+ ?)?{_REPLY}")
-_FIELD = _words(
+_FIELD = wrapped_pattern(
     rf"""(?:(?: or |/)[\w-]+){{0,3}}(?: {_SEEN})?(?: (?:when|on|at|in|to)(?: \w+){{1,2}})?
     (?P<other>,?(?: [\w-]+){{1,3}}?|,)??(?: ?[:=(|] ?| ?->? ?| a(?:nswer)?: | ){_REPLY}"""
 )
@@ -185,6 +186,40 @@ def findings(patterns: Sequence[re.Pattern[str]], statement: str) -> Iterator[tu
                 yield index, Finding(match, start, end, _polarity(statement, start, end, inside))
 
 
+def is_denied(statement: str, finding: Finding) -> bool:
+    """Whether the phrase is negated beyond doubt, for a caller that must not overlook a mention."""
+    before = _clause_before(statement, finding.start)
+    phrase = statement[finding.start : finding.end]
+    after = statement[finding.end : finding.end + _REACH]
+    follows_negator = _negated_before(before, phrase, after)
+    if finding.polarity == Polarity.ASIDE:
+        # An earlier aside takes nothing from a negation: `history of leaks, no rust`.
+        if not follows_negator or "?" in after or _ASIDE_AFTER.search(after):
+            return False
+    elif finding.polarity != Polarity.NEGATED:
+        return False
+    return not follows_negator or _is_item_of_negation(before, after)
+
+
+def _is_item_of_negation(before: str, after: str) -> bool:
+    """True of `rust` in `no dents or rust`, and not in `no dents or holes beside the rust`."""
+    *_, negator = _NEGATOR.finditer(before)
+    gap = before[negator.end() :]
+    # A comma may start a new remark, as in `no dents, red/brown rust`, unless `or` ends a list.
+    if _PAUSE.search(gap):
+        rest = _LIST_GOES_ON.match(after)
+        closed = re.search(r"\bn?or\b", gap + (rest[0] if rest else ""))
+        if not closed or not _DISTRIBUTING.match(negator[0]):
+            return False
+    item = _PAUSE.split(gap)[-1]
+    earlier = _LAST_ALTERNATIVE.match(item)
+    return bool(_TRANSPARENT.fullmatch(item, earlier.end() if earlier else 0))
+
+
+def _clause_before(statement: str, start: int) -> str:
+    return _CLAUSE_END.split(statement[max(0, start - _REACH) : start])[-1]
+
+
 def _spelt_out(text: str) -> str:
     prose = plain_prose(text)
     for short, full in _SHORTHAND:
@@ -193,7 +228,7 @@ def _spelt_out(text: str) -> str:
 
 
 def _polarity(statement: str, start: int, end: int, inside: str) -> Polarity:
-    before = _CLAUSE_END.split(statement[max(0, start - _REACH) : start])[-1]
+    before = _clause_before(statement, start)
     phrase, after = statement[start:end], statement[end : end + _REACH]
     if _DOUBT_BEFORE.search(before) or _DOUBT_AFTER.search(after):
         return Polarity.DOUBTED

@@ -28,6 +28,9 @@ class Answer(Record):
     cues: tuple[Pattern, ...] = ()
     """Regular expressions that say the same. Negated, one stands for the other answer, unless it
     is in a group named `one_way`."""
+    unless: tuple[Pattern, ...] = ()
+    """Regular expressions that void this answer, wherever a note has one without plainly negating
+    it. They never void the suggested wording."""
     odds: dict[str, PositiveFloat] = Field(default_factory=dict)
     """The factor by which this answer changes each label's odds."""
     flag: str | None = None

@@ -90,6 +90,7 @@ idle_notes:
 idle_locations: [sacrum, left heel, right heel, coccyx, right hip, left buttock, elbow, ankle, lower back]
 # A note is read against every question. A negated cue stands for the other answer, unless it is in
 # a group named one_way: a blister settles the first question, but "no blister" doesn't.
+# An answer that lowers the stage has `unless`: a wrong one harms, and a missed one is asked again.
 questions:
   - ask: Is the skin broken or blistered?
     if_yes:
@@ -98,19 +99,47 @@ questions:
         - skin (?:is |was |has |appears |looks )?(?:broken|open)
         - (?:broken|open) skin|breaks? in (?:the )?skin|skin (?:breaks?|loss)
         - open (?:wound|sore|ulcer|area)s?|(?:wound|sore|ulcer|area) (?:is )?open(?! to)
-        - (?P<one_way>blister(?:s|ed|ing)?(?! pack)|crater|wound bed)
+        - (?P<one_way>blister(?:s|ed|ing)?(?! pack)|bulla[es]?|vesicles?|crater|wound bed)
       odds: {Stage I: 0.001}
     if_no:
       note: The skin is unbroken, with no blister.
       cues:
         # A word before "skin" may name other skin than the wound's, so only these few may stand there.
         - >-
-          (?<!edges: )(?<!margins: )(?:^|(?<=[,;:?(])|(?<=[,;:?-] )|(?<=\bthe )|(?<=\bbut )|(?<=\band )|(?<=\bwith )|(?<=\bis
-          )|(?<=\bnow )|(?<=\byes )|(?<=\bno ))skin:? (?:is |remains |appears |looks
-          )?(?:(?:warm|dry)(?:,| and|, and) ){0,2}(?:intact|unbroken)(?! or (?:broken|open))(?! (?:at|on|along) (?:the )?(?:wound )?(?:edge|margin))
+          (?:^|(?<=[,;:?(])|(?<=[,;:?-] )|(?<=\b(?:the|but|and|now|yes) )|(?<=\bwith )|(?<=\b(?:is|no) ))skin:?
+          (?:is |remains |appears |looks )?(?:(?:warm|dry)(?:,| and|, and) ){0,2}(?:intact|unbroken)(?!
+          or (?:broken|open))
+        - (?:^|(?<=^no )|(?<=with )|(?<=under )|(?<=beneath ))(?:intact|unbroken) skin
+      unless:
+        - &exception except(?:ing|ion)?|excluding|(?:apart|aside) from|other than|(?:but|save) for|besides|barring
+        # Any other word after "intact" may tie it to another place or time.
         - >-
-          (?:^|(?<=^no )|(?<=with )|(?<=under )|(?<=beneath ))(?:intact|unbroken) skin(?!
-          (?:at|on|along) (?:the )?(?:wound )?(?:edge|margin))
+          (?:intact|unbroken)(?: skin)?(?: \(| -|,(?= (?:on|at|prior|before|until) ))?
+          ?(?<!\w)(?!(?:skin|and|with|but|yes|no|not|today|now|red|redness|erythema|non\w*|blanch\w*|over
+          (?:the )?red\w*)\b)\w+
+        # It starts at the negation, which would otherwise cancel it.
+        - >-
+          (?:no|not|nil|without) [^,;]{0,40}?(?:open|broken|breaks?|loss)\b[^,;]{0,30}?
+          (?:on|at|to|in|over|under|near|between|beyond|outside|until|prior|distal\w*|proximal\w*)
+        # So may a heading, or what comes before it in the sentence.
+        - >-
+          (?!(?:a|answer|notes?|today|exam|findings)\b)\w+(?::| -)
+          (?:(?:the )?skin:? (?:\w+,? ){0,4}(?:intact|unbroken|broken)|no open)
+        - (?:heels|elbows|edges?|margins?)\b(?=[^;]{0,60}\b(?:intact|unbroken|broken|open|breaks?)\b)
+        - &earlier >-
+          (?:admitted|admission|arriv\w+|came in|presented|discharged|transferred|pre-?op\w*|prior
+          to|before|last)\b(?=[^;]{0,60}\b(?:intact|unbroken|broken|open|breaks?|fat|adipose|bone)\b)
+        - &until (?:no|not|nil)\b[^,;]{0,50}? (?:(?:on|at) (?:arrival|discharge|transfer|(?:the )?last)|prior to|until|pre-?op\w*)
+        - (?:open )?(?:wound|ulcer|ulceration|(?:pressure |bed ?)sore)s?(?! (?:care|nurse|team|(?:is )?not open))
+        - blister(?:s|ed|ing)?(?! pack)|bulla[es]?|vesicles?|scab\w*|tears?|abrasions?|erosions?|excoriat\w+|denuded
+        - exudate|drainage|draining|weeping|oozing|bleeding|partial[ -]thickness|(?:stage|category|cat|grade)[ -]?(?:2|ii|two)
+        - &dead >-
+          (?:(?:black|brown|dry|hard|thick|stable),? ){0,3}(?:eschar|necro(?:tic|sis|sed)|gangren\w+)(?: (?:tissue|eschar))?
+        - &through >-
+          full[ -]thickness|(?:stage|category|cat|grade)[ -]?(?:3|4|iii|iv|three|four)|unstage?able|crater|cavity|undermin\w+|tunnel\w*|slough\w*|granulat\w+|deep
+          (?:wound|ulcer)
+        # A wound keeps its stage as it heals.
+        - &healing no longer|any ?(?:more|longer)|(?<!non-)(?<!non )(?<!not )healing|healed|(?:now|since) covered
       odds: {Stage II: 0.001, Stage III: 0.001, Stage IV: 0.001, Unstageable: 0.001}
   - ask: Is fat, granulation or slough visible?
     if_yes:
@@ -123,6 +152,23 @@ questions:
       odds: {Stage I: 0.001, Stage II: 0.001, Deep tissue injury: 0.001}
     if_no:
       note: No fat, granulation or slough is visible.
+      unless:
+        - *exception
+        - *earlier
+        - *until
+        - *through
+        - *dead
+        - *healing
+        - &deeper >-
+          (?:(?:exposed|visible|palpable) )?(?:bone, (?=\w+,? n?or
+          ))?(?:achilles|tendon|muscle|fascia|ligament|cartilage|joint
+          capsule)s?(?! (?:wast|atroph|spasm|loss|twitch|tone|weak|relax))(?:(?:,|,? n?or|,? and|/)?
+          ?(?:tendon|muscle|fascia|bone)){0,3}(?: (?:is |are )?(?:seen|visible|exposed|felt|palpable))?
+        - &bare_bone (?:exposed|visible) bone|bone (?:is |was |previously |had been ){0,2}(?:exposed|visible|seen|felt|palpable)
+        - (?:exposed|visible) (?:fat|adipose)|(?:fat|adipose) (?:was |previously |had been ){1,2}(?:exposed|visible|seen)|(?:to|into) (?:the )?(?:fat|adipose|subcut\w*)
+        # What was not found for some reason may still be there.
+        - &excuse (?:no|not|nil)\b[^;]{0,50}? (?:as(?! yet| of)|since|because|due to|owing to)
+        - &hindered packed|packing|too (?:painful|sore|tender|deep|narrow)|refus\w+|declined|not tolerat\w+|obscured|limited (?:view|exam\w*)
       odds: {Stage III: 0.001}
   - ask: Is bone, tendon or muscle seen or felt?
     if_yes:
@@ -142,19 +188,19 @@ questions:
       odds: {Stage I: 0.001, Stage II: 0.001, Stage III: 0.001, Unstageable: 0.001, Deep tissue injury: 0.001}
     if_no:
       note: No bone, tendon or muscle is seen or felt.
+      unless:
+        - *exception
+        - *earlier
+        - *until
+        - *deeper
+        - *bare_bone
+        - *healing
+        - *excuse
+        - *hindered
+        - (?:stage|category|cat|grade)[ -]?(?:4|iv|four)|osteomyelitis
+        # "Did not probe" may mean that nobody tried.
+        - (?:did|could|can) not (?:be )?probed?|not (?:been )?probed
       odds: {Stage IV: 0.001}
-  - ask: Is the skin purple or maroon?
-    if_yes:
-      note: The skin is purple or maroon.
-      cues:
-        - (?:purple|purplish|maroon)(?! (?:dressing|marker|pen|ink|glove|sheet|towel|foam|sock)s?)
-        - (?P<one_way>blood[ -](?:filled )?blister)
-      odds: {Stage I: 0.001}
-      flag: Purple or maroon skin, or a blood blister, points to a deep tissue injury. Have a clinician look today.
-    if_no:
-      note: The skin is not purple or maroon.
-      # On dark skin, a deep tissue injury may show neither colour.
-      odds: {Deep tissue injury: 0.1}
   - ask: Does the redness blanch when pressed?
     confirms: Stage I
     if_yes:
@@ -168,16 +214,29 @@ questions:
       cues:
         - (?:non|un)blanch(?:ing|able)
         - (?:stays|remains) red (?:when pressed|(?:on|with|under) pressure)
-      odds: {Stage I: 1.5}
+      odds: {Stage I: 1.5, Deep tissue injury: 1.5}
+  - ask: Is the skin purple or maroon?
+    confirms: Stage I
+    if_yes:
+      note: The skin is purple or maroon.
+      cues:
+        - &purple (?:purple|purplish|maroon)(?! (?:dressing|marker|pen|ink|glove|sheet|towel|foam|sock)s?)
+        - &blood_blister (?P<one_way>(?:blood(?:[ -]filled)?|ha?emorrhagic)[ -](?:blisters?|bulla[es]?|vesicles?))
+      odds: {Deep tissue injury: 10}
+      flag: Purple or maroon skin, or a blood blister, points to a deep tissue injury. Have a clinician look today.
+    if_no:
+      note: The skin is not purple or maroon.
+      # On dark skin, a deep tissue injury may show neither colour.
+      odds: {Deep tissue injury: 0.1}
   - ask: Does slough or eschar hide the depth of the wound?
     if_yes:
       note: Slough or eschar hides the depth of the wound.
       cues:
-        - (?:slough|eschar) (?:is |does )?(?:hid(?:es?|ing)|obscur(?:es?|ing)) (?:the |its )?(?:wound )?(?:depth|bed|base)
-        - (?:depth|bed|base) (?:is )?(?:hidden|obscured)(?! by (?:the |a )?(?:dressing|packing|gauze|cream|shadow))
-        - (?P<one_way>(?:slough|eschar) (?:is )?cover(?:s|ing) (?:the |its )?(?:whole |entire )?(?:wound bed|wound|bed|base)(?! (?:edge|margin)s?))
-        - (?P<one_way>(?<!% )covered (?:by|with|in) (?:(?:thick|black|yellow|brown|dry),? ){0,3}(?:slough|eschar))
-        - (?P<one_way>100 ?% (?:slough|eschar))
+        - &hides (?:slough|eschar) (?:is |does )?(?:hid(?:es?|ing)|obscur(?:es?|ing)) (?:the |its )?(?:wound )?(?:depth|bed|base)
+        - &hidden (?:depth|bed|base) (?:is )?(?:hidden|obscured)(?! by (?:the |a )?(?:dressing|packing|gauze|cream|shadow))
+        - &covers (?P<one_way>(?:slough|eschar) (?:is )?cover(?:s|ing) (?:the |its )?(?:whole |entire )?(?:wound bed|wound|bed|base)(?! (?:edge|margin)s?))
+        - &covered (?P<one_way>(?<!% )covered (?:by|with|in) (?:(?:thick|black|yellow|brown|dry),? ){0,3}(?:slough|eschar))
+        - &all_dead (?P<one_way>100 ?% (?:slough|eschar))
       odds: {Stage I: 0.001, Stage II: 0.001}
       flag: Slough or eschar hides the depth, so the wound is unstageable. Have a clinician look.
     if_no:
@@ -233,6 +292,20 @@ gates:
       definition: a wound whose depth is hidden by slough or eschar
       spellings: [unstagable, unstageable pressure injury, unclassified]
       codes: [U, UN]
+      cues:
+        - *hides
+        - *hidden
+        - *covers
+        - *covered
+        - *all_dead
+        - *dead
+        - (?:unable to|can not|could not) (?:be )?staged?|(?:un|non)[ -]?(?:stage?|grade?)able
+        - (?:unable to|can not|could not) (?:see|visuali[sz]e) (?:the )?(?:wound )?(?:bed|base|depth)|(?:bed|base) (?:is )?not (?:visible|seen)
+        # Black is also said of people and of things.
+        - >-
+          (?<!patient is )(?<!pt is )(?<!he is )(?<!race: )(?<!ethnicity: )black(?:ened|ish)?(?!,?
+          (?:male|female|man|woman|lady|gentleman|patient|pt|person|african|caribbean|british|american|aged?|\d+
+          ?(?:y\w*|[mf]|(?=[,.]|$)))\b)(?! (?:skin tone|foam|sponge|marker|pen|ink|sock|stool|dressing)s?\b)
       contradictions: [
         partial thickness, superficial wound, no slough or eschar, no eschar or slough,
         wound bed fully visible, skin unbroken, unbroken skin]
@@ -248,6 +321,12 @@ gates:
       definition: purple or maroon skin, or a blood blister, over damage below
       spellings: [deep tissue pressure injury, suspected deep tissue injury, DTI, DTPI, sDTI]
       codes: [deep tissue]
+      cues:
+        - *purple
+        - *blood_blister
+        - s?dtp?is|deep[ -]tissue (?:pressure )?(?:injuries|damage)
+        - dusky|violaceous|violet|burgundy|bluish|plum[ -]colou?red|(?:dark|deep)(?:er|ly)?[ -](?:red|blue)
+        - bruis(?:e|es|ed|ing)|ecchymo\w+|ha?ematomas?|purpur\w+|boggy|bogginess|mushy
       contradictions: [
         no discoloration, no discolouration, deep crater, exposed bone, bone exposed, visible bone,
         bone visible, exposing bone, exposed tendon, tendon exposed, tendon visible, exposed muscle,
