@@ -10,7 +10,7 @@ from .rationale import CheckedRationale, Rationale
 from .reasoner import Reasoner
 from .review import Review
 from .state import State
-from .verdicts import Panel, Verdict, as_critic, clinician
+from .verdicts import Panel, Verdict, as_critic, as_critique, clinician
 from .weigher import Weigher
 
 __all__ = [
@@ -30,5 +30,6 @@ __all__ = [
     "Verdict",
     "Weigher",
     "as_critic",
+    "as_critique",
     "clinician",
 ]

@@ -29,8 +29,23 @@ def findings_in(
     if (bare := bare_answer(note)) is not None:
         offered = probabilities and question_for(task, probabilities)
         return (Finding(question=offered.ask, answer=bare),) if offered else ()
-    answers = ((question.ask, read_answer(note, question)) for question in task.questions)
-    return tuple(Finding(question=ask, answer=said) for ask, said in answers if said is not None)
+    return tuple(filter(None, (_finding(note, question) for question in task.questions)))
+
+
+def _finding(note: str, question: Question) -> Finding | None:
+    """Notes grow by lines, so where lines disagree, the last one stands."""
+    said, disputed = read_answer(note, question), False
+    if said is None and len(lines := [line for line in note.splitlines() if line.strip()]) > 1:
+        read = {line: read_answer(line, question) for line in set(lines)}
+        answers = [read[line] for line in lines if read[line] is not None]
+        disputed = len(set(answers)) > 1
+        # A hedge on an earlier line doesn't undo a plain answer on the last.
+        said = answers[-1] if disputed else read[lines[-1]]
+    if said is None:
+        return None
+    wording = (question.if_yes if said else question.if_no).note.rstrip(".").casefold()
+    verbatim = wording in note.casefold()
+    return Finding(question=question.ask, answer=said, verbatim=verbatim, disputed=disputed)
 
 
 def answers_of(findings: Sequence[Finding], task: Task) -> Iterator[Answer]:

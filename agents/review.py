@@ -5,9 +5,9 @@ from typing import Any
 
 from langchain_core.runnables import RunnableLambda
 
-from ..core import Assessment, Flag, Offer, Round, Task
+from ..core import Assessment, Flag, Offer, Task
 from ..core.evidence import ranked
-from ..core.note_reading import bare_answer
+from ..core.note_reading import bare_answer, suggests
 from .bedside import answers_of, odds_of, question_for
 from .node import Update
 from .state import State
@@ -25,13 +25,12 @@ class Review(RunnableLambda[Any, Update]):
 
     def _review(self, given: Any) -> Update:
         state = State.model_validate(given)
-        assessment = state.assessment
+        assessment, note = state.assessment, state.case.note or ""
         assert assessment
         flags = list(assessment.evidence.flags if assessment.evidence else ())
+        flags += self._watched(assessment.label, note, {flag.category for flag in flags})
         if probabilities := assessment.probabilities:
             draft, likeliest = assessment.rounds[-1], ranked(probabilities)
-            flags += [*self._watched(assessment, flags), *self._of_note(state, draft)]
-            flags += self._doubts(assessment, likeliest)
             question = question_for(self.task, probabilities, draft.findings)
             least = min(self.task.gates.possible, probabilities[likeliest[0]])
             assessment = assessment.replace(
@@ -39,41 +38,63 @@ class Review(RunnableLambda[Any, Update]):
                 question=question
                 and Offer(ask=question.ask, if_yes=question.if_yes.note, if_no=question.if_no.note),
             )
+            doubts = self._of_note(assessment, note)
+            flags += [Flag(kind="note", message=message) for message in doubts]
+            flags += [*self._uncertainty(assessment, likeliest), *_of_critic(assessment)]
         reviewed = assessment.replace(needs_review=bool(flags), review_reasons=tuple(flags))
         return {"assessment": reviewed}
 
-    def _watched(self, assessment: Assessment, flags: list[Flag]) -> Iterator[Flag]:
-        for watched in self.task.gates.watch:
-            if watched.name == assessment.label and all(f.category != watched.name for f in flags):
-                yield Flag(kind="category", category=watched.name, message=watched.message)
+    def _watched(self, label: str | None, note: str, flagged: set[str | None]) -> Iterator[Flag]:
+        for one in self.task.gates.watch:
+            if one.name not in flagged and one.name == label:
+                yield Flag(kind="category", category=one.name, message=one.message)
+            elif one.name not in flagged and suggests(note, one):
+                yield Flag(kind="note", category=one.name, message=f"From the note: {one.message}")
 
-    def _of_note(self, state: State, draft: Round) -> Iterator[Flag]:
-        task, findings = self.task, draft.findings
-        messages = [answer.flag for answer in answers_of(findings, task)]
-        if findings and bare_answer(state.case.note or "") is not None:
-            said, question = "yes" if findings[0].answer else "no", findings[0].question
-            messages.append(f"The note was taken as {said} to this question: {question}")
-        seen = (state.evidence and state.evidence.probabilities) or {}
-        if (
-            sum(share * odds_of(label, findings, task) for label, share in seen.items())
-            < _DISAGREEING
-        ):
-            messages.append(f"The note and the photo disagree about the {task.label_noun}.")
-        return (Flag(kind="note", message=message) for message in messages if message)
+    def _of_note(self, assessment: Assessment, note: str) -> Iterator[str]:
+        task, findings, seen = self.task, assessment.rounds[-1].findings, _seen(assessment)
+        is_bare = bare_answer(note) is not None
+        if is_bare and not findings:
+            yield "The note is a bare yes or no, and this photo has no question for it to answer."
+        # Words can be misread, and a misreading must never hide something worse.
+        at = task.label_names.index(assessment.label or "") if task.ordered else -1
+        worse = [
+            one for one in task.label_names[at + 1 :] if seen.get(one, 0) >= task.gates.possible
+        ]
+        for finding, answer in zip(findings, answers_of(findings, task), strict=True):
+            lowers = any(answer.odds.get(label, 1) < 1 for label in worse)
+            if is_bare or finding.disputed or (lowers and not finding.verbatim):
+                what = "The note says both. Its last line" if finding.disputed else "The note"
+                said = "yes" if finding.answer else "no"
+                yield f"{what} was taken as {said} to this question: {finding.question}"
+            yield from filter(None, [answer.flag])
+        left = sum(share * odds_of(label, findings, task) for label, share in seen.items())
+        if seen and left < _DISAGREEING:
+            yield f"The note and the photo disagree about the {task.label_noun}."
 
-    def _doubts(self, assessment: Assessment, likeliest: list[str]) -> Iterator[Flag]:
-        if (assessment.confidence or 0) < self.task.gates.confidence:
-            message = f"The {self.task.label_noun} is uncertain: it may be {likeliest[1]}."
+    def _uncertainty(self, assessment: Assessment, likeliest: list[str]) -> Iterator[Flag]:
+        noun, enough = self.task.label_noun, self.task.gates.confidence
+        photo_was_unclear = _seen(assessment).get(likeliest[0], 1) < enough
+        if (assessment.confidence or 0) < enough:
+            message = f"The {noun} is uncertain: it may be {likeliest[1]}."
             yield Flag(kind="uncertain", message=message)
-        first = assessment.rounds[0]
-        changes = (change for draft in assessment.rounds for change in draft.changes)
-        if first.label != assessment.label and any(change.by == "critique" for change in changes):
-            message = (
-                f"The critic changed the answer from {first.label}, which the evidence favours."
-            )
-            yield Flag(kind="critique", message=message)
-        elif any(
-            draft.label == assessment.label and draft.critique and draft.critique.accepted is False
-            for draft in assessment.rounds
-        ):
-            yield Flag(kind="critique", message="The critic objected to this answer.")
+        # An answer that parts two labels may be just as true of a watched category.
+        elif assessment.rounds[-1].findings and assessment.question and photo_was_unclear:
+            message = f"The {noun} rests on the note, and a question is still open."
+            yield Flag(kind="uncertain", message=message)
+
+
+def _seen(assessment: Assessment) -> dict[str, float]:
+    return (assessment.evidence and assessment.evidence.probabilities) or {}
+
+
+def _of_critic(assessment: Assessment) -> Iterator[Flag]:
+    first, drafts = assessment.rounds[0].label, assessment.rounds
+    causes = [change.by for draft in drafts for change in draft.changes]
+    if first != assessment.label and causes[-1:] == ["critique"]:
+        yield Flag(kind="critique", message=f"The critic changed the answer from {first}.")
+    elif any(
+        one.label == assessment.label and one.critique and one.critique.accepted is False
+        for one in drafts
+    ):
+        yield Flag(kind="critique", message="The critic objected to this answer.")

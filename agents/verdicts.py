@@ -25,18 +25,21 @@ def as_critic(critic: Any) -> Runnable[Any, Update]:
 
 def _of_function(judge: Callable[[Any], Verdict | Awaitable[Verdict]]) -> Runnable[Any, Update]:
     if not callable(judge):
-        raise SettingsError(f"A critic is a node, a function or a list of them, not {judge!r}.")
+        raise SettingsError(
+            f"A critic is a node, a function or a list of them, not {judge!r}. "
+            "`Critic(backbone, task)` makes a node of a backbone."
+        )
 
     def ask(state: Any) -> Update:
-        return _update(state, _critique(judge(state)))
+        return _update(state, as_critique(judge(state)))
 
     async def ask_async(state: Any) -> Update:
-        return _update(state, _critique(await judge(state)))  # pyright: ignore[reportGeneralTypeIssues]
+        return _update(state, as_critique(await judge(state)))  # pyright: ignore[reportGeneralTypeIssues]
 
     return RunnableLambda(ask_async if inspect.iscoroutinefunction(judge) else ask, name="critic")
 
 
-def _critique(verdict: object) -> Critique:
+def as_critique(verdict: object) -> Critique:
     if isinstance(verdict, Critique):
         return verdict
     if isinstance(verdict, str):
@@ -91,11 +94,19 @@ class Panel(RunnableLambda[Any, Update]):
         made = (
             call for one in updates.values() for call in one.get("calls", ())[len(state.calls) :]
         )
-        return _update(state, critique) | {"calls": (*state.calls, *made)}
+        noted = next(({"case": one["case"]} for one in updates.values() if "case" in one), {})
+        return _update(state, critique) | noted | {"calls": (*state.calls, *made)}
 
 
-def clinician(state: Any) -> Critique:
-    """A critic that pauses the graph, with the draft as the interrupt's value, for a verdict."""
-    draft = State.model_validate(state).rounds[-1]
-    critique = _critique(interrupt(draft.model_dump(mode="json")))
-    return critique.replace(from_person=True)
+def _ask_a_person(given: Any) -> Update:
+    state = State.model_validate(given)
+    verdict = interrupt(state.rounds[-1].model_dump(mode="json"))
+    critique = as_critique(verdict).replace(from_person=True)
+    said = verdict if isinstance(verdict, str) else critique.feedback
+    # In the note, a finding outlasts this round, and counts even beside an acceptance.
+    case = state.case.noting(said) if len(said.split()) > 1 else state.case
+    return _update(state, critique) | {"case": case}
+
+
+clinician = RunnableLambda(_ask_a_person, name="critic")
+"""A critic that pauses the graph, with the draft as the interrupt's value, for a verdict."""

@@ -1,7 +1,8 @@
 """The classifier of a graph that has evidence."""
 
-from ..core import Change, Opinion, Round, Task
+from ..core import Change, Opinion, Round, SettingsError, Task
 from ..core.evidence import ranked
+from ..core.label_reading import read_label
 from ..core.note_reading import bare_answer
 from .bedside import findings_in, informed
 from .blend import Blend
@@ -39,8 +40,9 @@ class Weigher(Node):
         draft = state.rounds[-1]
         if len(state.rounds) > 1:
             return not draft.changes
-        assert draft.label and draft.probabilities
-        voices = {draft.unaided and draft.unaided.label, ranked(self._second_opinion(state))[0]}
+        if not (draft.label and draft.probabilities and draft.unaided):
+            return False
+        voices = {draft.unaided.label, ranked(self._second_opinion(state))[0]}
         confident = draft.probabilities[draft.label] >= self.task.gates.confidence
         return confident and voices == {draft.label}
 
@@ -58,20 +60,33 @@ class Weigher(Node):
 
     def _revised(self, state: State, own: Round) -> Round:
         first, last = state.rounds[0], state.rounds[-1]
-        told = last.critique.feedback if last.critique and last.critique.from_person else ""
-        new = findings_in(told, self.task) if told else ()
-        findings = tuple({one.question: one for one in (*last.findings, *new)}.values())
-        probabilities = last.probabilities
-        if own.label or new:
+        now = findings_in(state.case.note or "", self.task)
+        findings = tuple({one.question: one for one in (*last.findings, *now)}.values())
+        probabilities, cause = (
+            last.probabilities,
+            "critique" if findings == last.findings else "answer",
+        )
+        if own.label or cause == "answer":
             probabilities = informed(self._blended(state, own), findings, self.task)
         assert probabilities
+        if named := self._named_by_a_person(last):
+            probabilities, cause = (
+                {label: float(label == named) for label in probabilities},
+                "person",
+            )
         label = ranked(probabilities)[0]
         # The critic has seen the evidence, so a revision that agrees with it counts it twice.
-        if (label, findings) == (first.label, first.findings):
+        if (label, findings) == (first.label, first.findings) and not named:
             probabilities = first.probabilities
-        change = Change(by="answer" if new else "critique", before=last.label, after=label)
+        change = Change(by=cause, before=last.label, after=label)
         changes = (change,) if label != last.label else ()
         return Round(label=label, probabilities=probabilities, findings=findings, changes=changes)
+
+    def _named_by_a_person(self, draft: Round) -> str | None:
+        critiques = (draft.critique, *draft.critique.votes) if draft.critique else ()
+        named = (read_label(one.feedback, self.task.labels) for one in critiques if one.from_person)
+        # Feedback that names the draft's label may only be quoting it.
+        return next((label for label in named if label not in (None, draft.label)), None)
 
     def _blended(self, state: State, own: Round | None) -> dict[str, float]:
         second, labels = self._second_opinion(state), self.task.label_names
@@ -85,5 +100,5 @@ class Weigher(Node):
 
     def _second_opinion(self, state: State) -> dict[str, float]:
         if not state.evidence or not state.evidence.probabilities:
-            raise ValueError("A Weigher needs the evidence that an Examiner puts into the state.")
+            raise SettingsError("This classifier weighs evidence, so its graph needs an examiner.")
         return state.evidence.probabilities

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import typer
-from ftarm.core import Photo
+from ftarm.core import Photo, Picture
 from ftarm.encoders import Dino, Encoder, Features, PerceptualHash, cached_features
 from ftarm.intake import Sample, make_folds
 from ftarm.intake.components import members
@@ -68,7 +68,7 @@ class _Synthetic:
         self.key, self.width, self._seeds = encoder.key, encoder.width, seeds
         self._size = encoder.width**-0.5 if isinstance(encoder, Dino) else 1
 
-    def encode(self, photos: Sequence[Photo]) -> Features:
+    def encode(self, photos: Sequence[Picture]) -> Features:
         randoms = (np.random.default_rng(self._seeds[photo.digest]) for photo in photos)
         rows = [random.choice([-self._size, self._size], self.width) for random in randoms]
         return np.array(rows, np.float16)

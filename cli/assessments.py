@@ -13,6 +13,7 @@ _CAUSES = {
     "evidence": "the specialist's evidence",
     "answer": "the answer in the note",
     "critique": "the critic's feedback",
+    "person": "a person's word",
 }
 
 

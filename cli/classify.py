@@ -31,7 +31,9 @@ def classify(
     explainer: Annotated[str | None, Option(help="Another backbone for the rationale.")] = None,
     task: Annotated[str | None, Option(help=TASK_HELP)] = None,
     rounds: Annotated[int, Option(min=0, help=ROUNDS_HELP)] = 2,
-    note: Annotated[str | None, Option(help="A clinical note.")] = None,
+    note: Annotated[
+        list[str] | None, Option(help="A clinical note. Give it again to add a line.")
+    ] = None,
     location: Annotated[str | None, Option(help="Where on the body.")] = None,
     examples: Annotated[str | None, Option(help="A labelled set, for few-shot.")] = None,
     prompts: PromptsOption = None,
@@ -62,9 +64,10 @@ def classify(
         prompts=prompts,
         guidelines=guidelines,
     )
+    assessments = assess_all(graph, files, "\n".join(note or ()) or None, location)
     failed = False
     with progress("Assessing", len(files)) as advance:
-        for file, assessment in zip(files, assess_all(graph, files, note, location), strict=True):
+        for file, assessment in zip(files, assessments, strict=True):
             shown = json.dumps(as_line(file, assessment)) if as_json else as_text(file, assessment)
             print(shown, flush=True)
             failed |= assessment.error is not None

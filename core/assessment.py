@@ -39,7 +39,7 @@ class Critique(Record):
     feedback: str = ""
     failure: str | None = None
     from_person: bool = False
-    """A person's feedback is also read for answers to the task's questions."""
+    """Where a draft is weighed with evidence, a label that a person names overrules it."""
     votes: tuple["Critique", ...] = ()
     """A panel's members' own."""
 
@@ -47,7 +47,7 @@ class Critique(Record):
 class Change(Record):
     """One step that moved the answer."""
 
-    by: Literal["evidence", "answer", "critique"]
+    by: Literal["evidence", "answer", "critique", "person"]
     before: str | None
     after: str
 
@@ -57,6 +57,10 @@ class Finding(Record):
 
     question: str
     answer: bool
+    verbatim: bool = False
+    """Whether the note has the answer's suggested wording, and so was not interpreted."""
+    disputed: bool = False
+    """Whether an earlier line of the note says the opposite."""
 
 
 class Offer(Record):

@@ -1,7 +1,7 @@
 """What goes into a graph."""
 
 import io
-from typing import Protocol
+from typing import Protocol, Self
 
 from PIL import Image
 from pydantic import ConfigDict, Field
@@ -37,6 +37,11 @@ class Case(Record):
     note: str | None = Field(default=None, max_length=1_000_000)
     """The limit is past any model's context. A model refuses what is past its own."""
     location: str | None = Field(default=None, max_length=1000)
+
+    def noting(self, *lines: str) -> Self:
+        """The case, with more lines in its note."""
+        note = "\n".join(filter(None, [self.note, *lines])) or None
+        return self.checked(dict(self) | {"note": note}, "The case")
 
 
 class Example(Record):

@@ -10,7 +10,15 @@ class Flag(Record):
     """One reason for review."""
 
     kind: Literal[
-        "uncertain", "size", "brightness", "sharpness", "subject", "category", "note", "critique"
+        "uncertain",
+        "size",
+        "brightness",
+        "sharpness",
+        "subject",
+        "category",
+        "note",
+        "critique",
+        "other",
     ]
     message: str
     category: str | None = None

@@ -37,6 +37,7 @@ def fit(
         raise SettingsError(f"The mode {mode} needs no training. These do: {trained}.")
     task, recipe = load_task(task), load_recipe(recipe)
     templates = Prompts(prompts)
+    templates.check(task)
     opened = None
     if chosen.needs_backbone:
         opened = open_backbone(backbone, recipe.resolution, quantize=quantize)

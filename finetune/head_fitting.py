@@ -7,15 +7,18 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
+from sklearn.preprocessing import normalize
 
 from ..core.progress import progress
 from ..specialists.gatekeeper import DOUBTED
-from ..specialists.heads import Heads, linear, pool
+from ..specialists.heads import Heads, linear, pools
 from ..specialists.sight import Eyes, Sight
 from ..specialists.views import View
 
 _PARTS = 5
 _CHUNK = 32
+_SHARES = (0.6, 0.25, 0.15)
+"""Of an embedding's variance: the subject's, its rim's and the summary's."""
 _LOCATOR_SQUARES = 30_000
 _LOCATOR_PENALTY = 0.1
 _PRESENCE_INVERSE_PENALTY = 2.0
@@ -36,20 +39,26 @@ def fit_heads(
     flat, each = [view for photo in views for view in photo], len(views[0])
     with progress("Fitting the specialist", 2 * len(flat)) as advance:
         locator = _locator(eyes, flat, advance)
-        seen = [(one.summaries, pool(one.squares, locator)) for one in _sights(eyes, flat, advance)]
-    summaries, pooled = (np.concatenate(arrays) for arrays in zip(*seen, strict=True))
-    centre, spread = pooled.mean(0), (pooled.std(0) + 1e-3) * pooled.shape[1] ** 0.5
+        seen = [pools(sight, locator) for sight in _sights(eyes, flat, advance)]
+    subjects, _, summaries = parts = [np.concatenate(one) for one in zip(*seen, strict=True)]
+    pooled = np.hstack(parts)
+    scales = [
+        np.full(one.shape[1], one.shape[1] / share)
+        for one, share in zip(parts, _SHARES, strict=True)
+    ]
+    centre = pooled.mean(0)
+    spread = (pooled.std(0) + 1e-4) * np.sqrt(np.concatenate(scales), dtype=np.float32)
     embeddings = (pooled - centre) / spread
     targets = np.array([categories.index(view.sample.label) for view in flat])
     groups = [view.sample.group_key for view in flat]
 
     classifier, logits = _cross_fitted(
-        embeddings, targets, groups, len(categories), inverse_penalty / each
+        embeddings, targets, groups, len(categories), inverse_penalty / each, balance=0.5
     )
     whole = slice(0, len(flat), each)
     sharpening = _sharpening(logits[whole], targets[whole], labels)
     presence, presence_limits = _presence(eyes.first_only(), summaries, groups, besides)
-    cases = embeddings[whole] / np.linalg.norm(embeddings[whole], axis=1, keepdims=True)
+    cases = normalize(embeddings[whole, : subjects.shape[1]])
     digests = bytes.fromhex("".join(view.digest for view in flat[whole]))
     return Heads(
         locator=locator,
@@ -59,7 +68,7 @@ def fit_heads(
         presence=presence,
         presence_limits=presence_limits,
         captions=captions,
-        cases=cases.astype(np.float16),
+        cases=np.asarray(cases, np.float16),
         case_digests=np.frombuffer(digests, np.uint8).reshape(len(views), -1),
         case_categories=targets[whole],
         case_probabilities=softmax(logits[whole].astype(np.float64) * sharpening, axis=1),
@@ -108,21 +117,35 @@ def _presence(
 
 
 def _cross_fitted(
-    inputs: np.ndarray, targets: np.ndarray, groups: Sequence[str], count: int, c: float
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    groups: Sequence[str],
+    count: int,
+    c: float,
+    balance: float = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A logistic regression on all inputs, and each one's logits from a fit without its group."""
+    """A logistic regression on all inputs, and each one's logits from a fit without its group.
+
+    At a `balance` of 1, a rare class would weigh as much as a common one.
+    """
+    shares = np.bincount(targets)[targets].astype(np.float32) ** -balance
+    shares /= shares.mean()
     logits = np.zeros((len(inputs), count), np.float32)
     for seen, unseen in GroupKFold(min(_PARTS, len(set(groups)))).split(inputs, groups=groups):
-        logits[unseen] = linear(inputs[unseen], _regression(inputs[seen], targets[seen], count, c))
-    return _regression(inputs, targets, count, c), logits
+        logits[unseen] = linear(
+            inputs[unseen], _regression(inputs[seen], targets[seen], shares[seen], count, c)
+        )
+    return _regression(inputs, targets, shares, count, c), logits
 
 
-def _regression(inputs: np.ndarray, targets: np.ndarray, count: int, c: float) -> np.ndarray:
+def _regression(
+    inputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, count: int, c: float
+) -> np.ndarray:
     weights, present = np.zeros((inputs.shape[1] + 1, count), np.float32), np.unique(targets)
     weights[-1] = _ABSENT
     weights[-1, present] = 0
     if len(present) > 1:
-        fit = LogisticRegression(C=c, max_iter=500).fit(inputs, targets)
+        fit = LogisticRegression(C=c, max_iter=500).fit(inputs, targets, shares)
         # For two classes, scikit-learn gives the second one's lead alone.
         weights[:, present[-len(fit.coef_) :]] = np.vstack([fit.coef_.T, fit.intercept_])
     return weights
@@ -130,7 +153,9 @@ def _regression(inputs: np.ndarray, targets: np.ndarray, count: int, c: float) -
 
 def _sharpening(logits: np.ndarray, targets: np.ndarray, labels: int) -> float:
     """The inverse temperature under which the held-out labels are likeliest."""
-    logits, targets = logits[targets < labels, :labels], targets[targets < labels]
+    # A label that comes from one group was absent from the fit that judged it.
+    fair = (targets < labels) & (logits[np.arange(len(targets)), targets] != _ABSENT)
+    logits, targets = logits[fair, :labels], targets[fair]
 
     def loss(factor: float) -> float:
         fit = log_softmax(logits * factor, axis=1)[np.arange(len(targets)), targets].sum()

@@ -94,8 +94,9 @@ def _mode_and_model(
             "grounded" if saved.specialist and has_backbone else saved.best_mode
         ), saved
     chosen = find_mode(mode or "grounded")
-    lacks_a_part = chosen.adapter == "needed" or (chosen.needs_specialist and not has_specialist)
-    return chosen, open_model(model) if model or lacks_a_part else Model()
+    # With a specialist and a backbone of a user's own, the shipped model has nothing to add.
+    is_used = chosen.needs_model and not (has_specialist and has_backbone)
+    return chosen, open_model(model) if model or is_used else Model()
 
 
 def _for_role(given: Any, opened: list[Backbone], quantize: Quantization | None) -> Any:

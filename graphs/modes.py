@@ -113,7 +113,9 @@ class Mode:
         specialist = parts.specialist if self.needs_specialist else None
         alone = Blueprint(Weigher(task))
         if specialist:
-            alone = alone.replace(examiner=Examiner(specialist), after={"review": Review(task)})
+            alone = alone.replace(
+                examiner=Examiner(specialist, task), after={"review": Review(task)}
+            )
         if not backbone or not self.needs_backbone:
             return alone
         self.require(backbone, task)

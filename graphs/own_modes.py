@@ -1,12 +1,13 @@
 """A user's own mode: declaring one, and finding it by `module:name`."""
 
+import ast
 import importlib
-import inspect
 import runpy
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,11 @@ def find_mode(name: str | Mode) -> Mode:
             f"{source} has no mode {attribute} (it has {own}). Mark its function with "
             '`@ftarm.graphs.mode(like="arm")`.'
         )
-    return replace(found, name=name.strip(), code=digest_of_files(*sorted(_files_behind(names))))
+    return replace(
+        found,
+        name=name.strip(),
+        code=digest_of_files(*sorted(_files_behind(Path(names["__file__"])))),
+    )
 
 
 def _names_in(source: str) -> dict[str, Any]:
@@ -61,19 +66,29 @@ def _names_in(source: str) -> dict[str, Any]:
         raise SettingsError(f"Can't import {source}: {error}") from None
 
 
-def _files_behind(names: dict[str, Any]) -> set[Path]:
-    """A module's file, and those of the modules that it uses which are not installed libraries."""
-    libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
-    files, waiting = {Path(names["__file__"]).resolve()}, [names]
-    while waiting:
-        for module in filter(None, map(inspect.getmodule, list(waiting.pop().values()))):
-            place = getattr(module, "__file__", None)
-            if not place or module.__name__.partition(".")[0] == _PACKAGE:
-                continue
-            file = Path(place).resolve()
-            if file not in files and not any(
-                file.is_relative_to(Path(one).resolve()) for one in libraries
-            ):
-                files.add(file)
-                waiting.append(vars(module))
-    return files
+def _files_behind(file: Path) -> set[Path]:
+    """A file, and those that it imports, at any depth, other than installed libraries."""
+    libraries = [
+        Path(sysconfig.get_path(kind)).resolve() for kind in ("stdlib", "purelib", "platlib")
+    ]
+    files = [file.resolve()]
+    for one in files:
+        for found in map(Path.resolve, _imported_by(one)):
+            if found not in files and not any(map(found.is_relative_to, libraries)):
+                files.append(found)
+    return set(files)
+
+
+def _imported_by(file: Path) -> Iterator[Path]:
+    """Found by name, so that nothing is run, and imports inside functions count too."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        roots, names = map(Path, sys.path), []
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            roots = [file.parents[node.level - 1]] if node.level else roots
+            names = [f"{node.module or ''}.{alias.name}".strip(".") for alias in node.names]
+        for root, parts in product(roots, [name.split(".") for name in names]):
+            places = (root.joinpath(*parts[:end]) for end in range(1, len(parts) + 1))
+            files = (one for at in places for one in (at.with_suffix(".py"), at / "__init__.py"))
+            yield from (one for one in files if parts[0] != _PACKAGE and one.is_file())

@@ -12,7 +12,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
 
 from .. import core
-from ..agents import State, Verdict
+from ..agents import State, Verdict, as_critique
 from ..core import Assessment, Record, Round, SettingsError
 from ..core.note_reading import bare_answer
 from ..intake import PhotoSource
@@ -65,6 +65,7 @@ class Thread:
         """Go on with a person's verdict on the waiting draft."""
         if not (snapshot := self._graph.get_state(self._config)).interrupts:
             raise SettingsError(f"No draft of the thread {self._name} waits for a verdict.")
+        as_critique(verdict)  # LangGraph would store a wrong one, and raise it for ever after.
         # By its id, since LangGraph takes a bare False for no answer at all.
         return self._run(Command(resume={snapshot.interrupts[0].id: verdict}))
 
@@ -74,8 +75,7 @@ class Thread:
         question = state.assessment and state.assessment.question
         if question and (said := bare_answer(note)) is not None:
             note = question.if_yes if said else question.if_no
-        notes = "\n".join(filter(None, [state.case.note, note]))
-        return self.start(state.case.photo, notes, state.case.location)
+        return self._run({"case": state.case.noting(note)})
 
     def _state(self) -> State:
         if not (values := self._graph.get_state(self._config).values):

@@ -17,10 +17,11 @@ def add_watched(folds: Folds, samples: Sequence[Sample], twins: bool) -> Folds:
     numbers = [split.fold for split in folds.splits]
 
     def fold_of(sample: Sample) -> int | None:
-        if sample.name in placed or sample.fold in numbers:
-            return placed.get(sample.name, sample).fold
-        mate = mates.get(sample.group)
-        return mate.fold if mate else numbers[int(sample.group_key, 16) % len(numbers)]
+        if labelled := placed.get(sample.name) or mates.get(sample.group):
+            return labelled.fold
+        if sample.fold in numbers:
+            return sample.fold
+        return numbers[int(sample.group_key, 16) % len(numbers)]
 
     dealt = [sample.replace(fold=fold_of(sample)) for sample in joined]
     watched = [sample for sample in dealt if sample.name not in placed]

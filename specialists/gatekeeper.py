@@ -43,7 +43,7 @@ class Gatekeeper:
     def _likely(self, watched: Watched, probabilities: np.ndarray) -> bool:
         heads, at = self._heads, self._manifest.categories.index(watched.name)
         its_photos = heads.case_probabilities[heads.case_categories == at, at]
-        threshold = np.clip(np.quantile(its_photos, 1 - watched.catch), 0.02, 0.3)
+        threshold = np.clip(np.quantile(its_photos, 1 - watched.catch), 0.02, 0.2)
         return bool(probabilities[at] >= threshold)
 
     def _looks(self, watched: Watched, summary: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from ..core.folders import replacing
+from .sight import Sight
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,10 @@ class Heads:
     captions: np.ndarray
     """The summaries that the manifest's captions describe: (captions, width)."""
     cases: np.ndarray
-    """Each training photo's embedding, at unit length. The arrays below follow their order."""
+    """Each training photo's subject, as its embedding begins, at unit length.
+
+    The arrays below follow their order.
+    """
     case_digests: np.ndarray
     case_categories: np.ndarray
     case_probabilities: np.ndarray
@@ -35,8 +39,8 @@ class Heads:
     case_captions: np.ndarray
     """How well each caption describes it: (photos, captions)."""
 
-    def embed(self, squares: np.ndarray) -> np.ndarray:
-        return (pool(squares, self.locator) - self.centre) / self.spread
+    def embed(self, sight: Sight) -> np.ndarray:
+        return (np.hstack(pools(sight, self.locator)) - self.centre) / self.spread
 
     def save(self, file: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in asdict(self).items()}
@@ -52,7 +56,9 @@ def linear(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return inputs @ weights[:-1] + weights[-1]
 
 
-def pool(squares: np.ndarray, locator: np.ndarray) -> np.ndarray:
-    """Average (pictures, squares, width) where the subject lies, whatever the framing."""
-    weights = linear(squares, locator).clip(0.02, 1) ** 3
-    return (weights * squares).sum(axis=1) / weights.sum(axis=1)
+def pools(sight: Sight, locator: np.ndarray) -> list[np.ndarray]:
+    """Each picture's subject, its rim and its summary, whatever the framing: (pictures, width)."""
+    cover = linear(sight.squares, locator).clip(0.02, 1).transpose(0, 2, 1)
+    weights = np.hstack([cover**3, cover * (1 - cover) ** 2 + 1e-4])
+    averages = weights / weights.sum(axis=2, keepdims=True) @ sight.squares
+    return [averages[:, 0], averages[:, 1], sight.summaries.copy()]

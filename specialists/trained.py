@@ -42,7 +42,7 @@ class TrainedSpecialist:
         for start in range(0, len(photos), _AT_ONCE):
             some = photos[start : start + _AT_ONCE]
             sight = self._eyes.see(some)
-            embeddings = self._saved.heads.embed(sight.squares)
+            embeddings = self._saved.heads.embed(sight)
             found += map(self._evidence, some, sight.summaries, embeddings, sight.seconds.tolist())
         return found
 
@@ -57,7 +57,8 @@ class TrainedSpecialist:
             return Evidence(probabilities=None, flags=tuple(flags), seconds=seconds)
         heads, labels = self._saved.heads, self._task.label_names
         logits = linear(embedding, heads.classifier).astype(np.float64)
-        similarities = self._cases @ embedding / np.linalg.norm(embedding)
+        subject = embedding[: self._cases.shape[1]]
+        similarities = self._cases @ subject / np.linalg.norm(subject)
         return Evidence(
             probabilities=dict(zip(labels, softmax(logits[: len(labels)]).tolist(), strict=True)),
             neighbours=tuple(

@@ -12,8 +12,10 @@ from intake_sets import mosaic, save
 ROOT = Path(__file__).parents[1]
 PRINTS = {
     "clinician": "Waiting: Stage II\nStage III then Stage IV",
+    "edit_prompts": "Judge by depth first. Which stage",
     "function_critic": "['Stage I', 'Stage II']",
     "langchain_tool": "Stage II",
+    "optimize_prompts": "25.0% to 100.0% (9 fixed, 0 broken",
     "own_backbone": "Stage II",
     "own_graph": "Stage II. A shallow pink bed.",
     "own_mode": "3 drafts; True",

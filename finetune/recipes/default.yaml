@@ -23,4 +23,4 @@ specialist:
       revision: f9e44c814b77203eaa57a6bdbbd535f21ede1415
   views: 3                   # the whole photo, and others of it in other framing, light and quality
   outlines: true             # learn where the subject lies from YOLO label files, if there are any
-  penalty: 0.07              # on the classifier's squared weights
+  penalty: 0.11              # on the classifier's squared weights

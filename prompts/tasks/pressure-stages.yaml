@@ -245,7 +245,7 @@ questions:
         - (?P<one_way>no (?:slough (?:or|and no) eschar|eschar (?:or|and no) slough))
       odds: {Unstageable: 0.001}
 gates:
-  confidence: 0.75
+  confidence: 0.8
   size:
     least: 128
     advice: The photo is too small. Send the camera's own file, and not a thumbnail.

@@ -100,11 +100,11 @@ def test_a_users_state_and_nodes_reach_their_rules():
 
 MODE = """
 from ftarm.graphs import mode
-from ward_rules import verdict
+from ward_rules import VERDICT
 
 @mode(like="arm")
 def strict(usual, parts):
-    return usual.replace(critic=verdict).wire().compile()
+    return usual.replace(critic=lambda state: VERDICT).wire().compile()
 """
 
 
@@ -117,11 +117,11 @@ def test_a_mode_is_found_by_name_and_its_code_covers_the_users_other_files(
     for module in ("ward_modes", "ward_rules"):
         sys.modules.pop(module, None)
     (tmp_path / "ward_modes.py").write_text(MODE)
-    (tmp_path / "ward_rules.py").write_text("def verdict(state): return False")
+    (tmp_path / "ward_rules.py").write_text("VERDICT = False")
     first = find_mode(name)
     assert (first.name, first.code) == (name, find_mode(name).code)
     assert len(assess(load(mode=name, backbone=ScriptedBackbone()), PHOTO).rounds) == 3
-    (tmp_path / "ward_rules.py").write_text("def verdict(state): return True")
+    (tmp_path / "ward_rules.py").write_text("VERDICT = True")
     assert find_mode(name).code != first.code
     with pytest.raises(SettingsError, match="it has strict"):
         find_mode(name + "er")
@@ -152,6 +152,20 @@ def test_a_paused_case_survives_a_restart_and_a_persons_finding_counts(tmp_path,
     assert (result.label, result.needs_review, len(result.calls)) == ("Stage IV", False, 4)
     assert not caplog.records
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("in_panel", [False, True])
+def test_a_persons_label_overrules_and_their_words_outlast_the_round(tmp_path, in_panel):
+    critic = [clinician, says(True)] if in_panel else clinician
+    with checkpoints(tmp_path / "cases.sqlite") as saver:
+        thread = Thread(grounded(critic=critic, rounds=1, checkpointer=saver), "a")
+        thread.start(PHOTO)
+        with pytest.raises(SettingsError, match="not None"):
+            thread.answer(None)
+        result = thread.answer("This is Stage II. The heel is purple.")
+        assert (result.label, result.rounds[-1].changes[0].by) == ("Stage II", "person")
+        thread.reassess("Aged 82.")
+        assert "Deep tissue injury" in [one.category for one in thread.answer(True).review_reasons]
 
 
 def test_a_bare_false_rejects_the_waiting_draft(tmp_path):

@@ -124,7 +124,7 @@ def test_either_answer_to_the_offered_question_settles_the_doubt(shares, word):
     notes = open_case.question.if_yes, open_case.question.if_no
     answered = [run(Says(*shares), note=note) for note in notes]
     assert {one.label for one in answered} == set(open_case.possible)
-    assert not any(one.needs_review for one in answered)
+    assert not any(one.needs_review for one in answered if one.label != "Stage I")
     assert [by for one in answered for by, *_ in changes(one)] == ["answer"]
 
 
@@ -146,6 +146,47 @@ def test_redness_that_blanches_is_flagged():
     question = run(Says(0.99, 0.01, 0, 0)).question
     assert kinds(run(Says(0.99, 0.01, 0, 0), note=question.if_yes)) == ["note"]
     assert run(Says(0.99, 0.01, 0, 0), note=question.if_no).needs_review is False
+
+
+def test_only_the_suggested_words_rule_out_a_worse_stage_without_a_flag():
+    torn = Says(0, 0, 0.45, 0.55)
+    free, suggested = (run(torn, note=one) for one in ("No bone felt.", run(torn).question.if_no))
+    assert (free.label, kinds(free)) == ("Stage III", ["note"])
+    assert (suggested.label, kinds(suggested)) == ("Stage III", [])
+
+
+def test_our_questions_cannot_lead_a_deep_tissue_injury_to_an_unflagged_stage_one():
+    notes, unclear = [], Says(0.4, 0.35, 0.15, 0.1)
+    while question := (result := run(unclear, note="\n".join(notes))).question:
+        assert result.needs_review
+        notes.append(question.if_yes if "purple" in question.ask else question.if_no)
+    assert (result.label, result.needs_review, len(notes)) == ("Stage I", True, 3)
+
+
+@pytest.mark.parametrize(
+    "note", ["Suspected DTI.", "Possibly purple.", "Not purple.\nIt is purple."]
+)
+def test_a_note_that_suggests_a_watched_category_flags_a_clear_photo(note):
+    assert run(Says(0.99, 0.01, 0, 0), note=note).needs_review
+
+
+def test_the_later_of_two_opposed_lines_stands_under_a_flag():
+    result = run(Says(0, 0, 0.8, 0.2), note="No bone felt.\nBone is felt.")
+    assert (result.label, kinds(result)) == ("Stage IV", ["note"])
+
+
+@pytest.mark.parametrize(
+    "specialist",
+    [
+        Says(0.5, 0.5, labels=("cat", "dog")),
+        Says(np.nan, 0, 0, 1),
+        Says(2, -1, 0, 0),
+        Says(1, 1, 1, 1),
+    ],
+)
+def test_evidence_that_is_no_probabilities_of_the_labels_is_refused(specialist):
+    with pytest.raises(SettingsError, match="add up to 1"):
+        run(specialist)
 
 
 FAULTY = ["It is moist. This is Stage I.", "It is 3 cm wide and moist.", "It is red. It is red."]
