@@ -40,6 +40,7 @@ def _of_function(judge: Callable[[Any], Verdict | Awaitable[Verdict]]) -> Runnab
 
 
 def as_critique(verdict: object) -> Critique:
+    """A verdict in any of its forms."""
     if isinstance(verdict, Critique):
         return verdict
     if isinstance(verdict, str):

@@ -27,7 +27,7 @@ def main() -> None:
     samples = read_set(arguments.data, task.with_categories())
     staged = make_folds([sample for sample in samples if sample.label in task.label_names])
     watching = add_watched(staged, samples, twins=True)
-    whole = default.replace(views=1)
+    whole = default.replace(views=1, closer_looks=0)
     variants = {
         "SigLIP 2, pooled towards the middle": (
             whole.replace(encoders=default.encoders[:1], outlines=False),
@@ -36,7 +36,8 @@ def main() -> None:
         "and a locator taught by outlines": (whole.replace(encoders=default.encoders[:1]), staged),
         "and DINOv2-base": (whole, staged),
         "and the watched categories' photos": (whole, watching),
-        "and two varied views": (default, watching),
+        "and two varied views": (default.replace(closer_looks=0), watching),
+        "and closer looks": (default, watching),
     }
     # The gates for the subject don't touch accuracy, and take most of the time.
     task = task.replace(

@@ -100,7 +100,7 @@ def show(
     as_json: Annotated[bool, Option("--json", help="Print one line of JSON a message.")] = False,
 ) -> None:
     """Print the exact messages of a mode. No model is loaded or called."""
-    from ..graphs.preview import preview
+    from ..graphs import preview
 
     messages = preview(
         photo,

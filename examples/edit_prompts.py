@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ftarm.graphs.preview import preview
+from ftarm.graphs import preview
 from ftarm.prompts import check_prompts, copy_templates
 
 with TemporaryDirectory() as folder:

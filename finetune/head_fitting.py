@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from ..core.progress import progress
 from ..specialists.gatekeeper import DOUBTED
-from ..specialists.heads import Heads, linear, pools
+from ..specialists.heads import Heads, is_unsure, linear, pools
 from ..specialists.sight import Eyes, Sight
 from ..specialists.views import View
 
@@ -34,8 +34,12 @@ def fit_heads(
     labels: int,
     captions: np.ndarray,
     inverse_penalty: float,
+    looks: int,
 ) -> Heads:
-    """`views` has the same number for each photo, the whole photo first."""
+    """`views` has the same number for each photo, the whole photo first.
+
+    In calibration, the next `looks` views stand for the closer looks.
+    """
     flat, each = [view for photo in views for view in photo], len(views[0])
     with progress("Fitting the specialist", 2 * len(flat)) as advance:
         locator = _locator(eyes, flat, advance)
@@ -56,7 +60,9 @@ def fit_heads(
         embeddings, targets, groups, len(categories), inverse_penalty / each, balance=0.5
     )
     whole = slice(0, len(flat), each)
-    sharpening = _sharpening(logits[whole], targets[whole], labels)
+    closer = logits.reshape(len(views), each, -1)[:, : 1 + looks].mean(axis=1)
+    logits = np.where(is_unsure(logits[whole])[:, None], closer, logits[whole])
+    sharpening = _sharpening(logits, targets[whole], labels)
     presence, presence_limits = _presence(eyes.first_only(), summaries, groups, besides)
     cases = normalize(embeddings[whole, : subjects.shape[1]])
     digests = bytes.fromhex("".join(view.digest for view in flat[whole]))
@@ -64,14 +70,15 @@ def fit_heads(
         locator=locator,
         centre=centre,
         spread=spread,
-        classifier=classifier * sharpening,
+        classifier=classifier,
+        sharpening=np.array([sharpening]),
         presence=presence,
         presence_limits=presence_limits,
         captions=captions,
         cases=np.asarray(cases, np.float16),
         case_digests=np.frombuffer(digests, np.uint8).reshape(len(views), -1),
         case_categories=targets[whole],
-        case_probabilities=softmax(logits[whole].astype(np.float64) * sharpening, axis=1),
+        case_probabilities=softmax(logits.astype(np.float64) * sharpening, axis=1),
         case_captions=summaries[whole] @ captions.T,
     )
 

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from ..core import Record
 from ..encoders import EncoderSpec
+from ..specialists.framing import MOST_LOOKS
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 
@@ -15,8 +16,15 @@ _BUILT_IN = Path(__file__).parent / "recipes"
 class SpecialistRecipe(Record):
     encoders: tuple[EncoderSpec, ...] = Field(min_length=1)
     views: int = Field(ge=1, le=32)
+    closer_looks: int = Field(ge=0, le=MOST_LOOKS)
     outlines: bool
     penalty: PositiveFloat
+
+    @model_validator(mode="after")
+    def _views_teach_the_looks(self) -> Self:
+        if self.closer_looks >= self.views:
+            raise ValueError("`views` must be more than `closer_looks`")
+        return self
 
 
 class Recipe(Record):

@@ -99,7 +99,14 @@ class SpecialistTraining:
         eyes.prepare([view for photo in views for view in photo])
         eyes.first_only().prepare(besides)
         heads = fit_heads(
-            eyes, views, besides, self._categories, len(task.labels), captions, 1 / recipe.penalty
+            eyes,
+            views,
+            besides,
+            self._categories,
+            len(task.labels),
+            captions,
+            1 / recipe.penalty,
+            recipe.closer_looks,
         )
         staged = heads.case_categories < len(task.labels)
         answers = heads.case_probabilities[staged, : len(task.labels)].argmax(axis=1)
@@ -109,6 +116,7 @@ class SpecialistTraining:
             encoders=tuple(encoder.spec for encoder in eyes.encoders),
             categories=tuple(self._categories),
             captions=task.gates.captions,
+            closer_looks=recipe.closer_looks,
             recipe=recipe.model_dump(mode="json", exclude={"encoders"}),
             training_key=self.key,
             training_photos=len(views),

@@ -9,6 +9,7 @@ from .loading import DEFAULT_BACKBONE, load, open_backbone_for
 from .models import Model, open_model
 from .modes import MAX_ROUNDS, MODES, PAPER_MODES, Graph, Mode, Parts
 from .own_modes import find_mode, mode
+from .preview import preview
 from .running import IN_FLIGHT, assess, assess_all, in_flight, photos_in, start
 from .studio import for_studio
 from .threads import Thread, checkpoints, serializer
@@ -44,6 +45,7 @@ __all__ = [
     "open_model",
     "photos_in",
     "pick_examples",
+    "preview",
     "serializer",
     "start",
 ]

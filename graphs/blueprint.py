@@ -83,6 +83,7 @@ def begin(state: State) -> dict[str, Any]:
 
 
 def conclude(state: State) -> dict[str, Any]:
+    """The node that makes the assessment from the last draft."""
     draft = state.rounds[-1] if state.rounds else Round(label=None)
     assessment = Assessment(
         label=draft.label,

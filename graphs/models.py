@@ -17,6 +17,8 @@ SHIPPED_MODEL = Path(__file__).parent / "shipped"
 
 @dataclass(frozen=True)
 class Model:
+    """An opened model folder: its adapter, its specialist, or both."""
+
     tuned: SavedModel | None = None
     specialist: SavedSpecialist | None = None
 

@@ -20,7 +20,9 @@ class Heads:
     centre: np.ndarray
     spread: np.ndarray
     classifier: np.ndarray
-    """From an embedding to calibrated logits, one for each of the manifest's categories."""
+    """From an embedding to logits, one for each of the manifest's categories."""
+    sharpening: np.ndarray
+    """The factor (1,) that calibrates a photo's logits."""
     presence: np.ndarray
     """From a summary to the logit that it shows the subject, and not what lies beside it."""
     presence_limits: np.ndarray
@@ -56,9 +58,20 @@ def linear(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return inputs @ weights[:-1] + weights[-1]
 
 
+def is_unsure(logits: np.ndarray) -> np.ndarray:
+    """Whether the logits of a whole photo are averaged with those of closer looks."""
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return 1 / weights.sum(axis=-1) < 0.85
+
+
+def cover_of(sight: Sight, locator: np.ndarray) -> np.ndarray:
+    """The share of each square that the subject covers: (pictures, 1, squares)."""
+    return linear(sight.squares, locator).clip(0.02, 1).transpose(0, 2, 1)
+
+
 def pools(sight: Sight, locator: np.ndarray) -> list[np.ndarray]:
     """Each picture's subject, its rim and its summary, whatever the framing: (pictures, width)."""
-    cover = linear(sight.squares, locator).clip(0.02, 1).transpose(0, 2, 1)
+    cover = cover_of(sight, locator)
     weights = np.hstack([cover**3, cover * (1 - cover) ** 2 + 1e-4])
     averages = weights / weights.sum(axis=2, keepdims=True) @ sight.squares
     return [averages[:, 0], averages[:, 1], sight.summaries.copy()]

@@ -19,6 +19,7 @@ class SpecialistManifest(ManifestHead):
     categories: tuple[str, ...]
     """The labels, and then the watched categories of which training had enough photos."""
     captions: tuple[str, ...]
+    closer_looks: int
     recipe: dict[str, object]
     training_key: str
     training_photos: int
@@ -28,6 +29,8 @@ class SpecialistManifest(ManifestHead):
 
 @dataclass(frozen=True)
 class SavedSpecialist:
+    """An opened specialist's folder."""
+
     folder: Path
     manifest: SpecialistManifest
     task: Task

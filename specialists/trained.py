@@ -7,8 +7,9 @@ import numpy as np
 
 from ..core import Case, Evidence, Neighbour, Photo, Task
 from ..core.batcher import Batcher, Ticket
+from .framing import closer_looks
 from .gatekeeper import Gatekeeper
-from .heads import linear
+from .heads import cover_of, is_unsure, linear
 from .quality import quality_flags
 from .saved import SavedSpecialist
 from .sight import Eyes
@@ -38,16 +39,20 @@ class TrainedSpecialist:
             ticket.close(evidence)
 
     def _examine(self, photos: Sequence[Photo]) -> list[Evidence]:
-        found = []
+        found, heads = [], self._saved.heads
         for start in range(0, len(photos), _AT_ONCE):
-            some = photos[start : start + _AT_ONCE]
-            sight = self._eyes.see(some)
-            embeddings = self._saved.heads.embed(sight)
-            found += map(self._evidence, some, sight.summaries, embeddings, sight.seconds.tolist())
+            sight = self._eyes.see(some := photos[start : start + _AT_ONCE])
+            seen = (sight.summaries, heads.embed(sight), cover_of(sight, heads.locator))
+            found += map(self._evidence, some, *seen, sight.seconds.tolist())
         return found
 
     def _evidence(
-        self, photo: Photo, summary: np.ndarray, embedding: np.ndarray, seconds: float
+        self,
+        photo: Photo,
+        summary: np.ndarray,
+        embedding: np.ndarray,
+        cover: np.ndarray,
+        seconds: float,
     ) -> Evidence:
         from scipy.special import softmax
 
@@ -56,7 +61,14 @@ class TrainedSpecialist:
         if refused:
             return Evidence(probabilities=None, flags=tuple(flags), seconds=seconds)
         heads, labels = self._saved.heads, self._task.label_names
-        logits = linear(embedding, heads.classifier).astype(np.float64)
+        logits = linear(embedding, heads.classifier)
+        if is_unsure(logits) and (
+            looks := closer_looks(photo, cover)[: self._saved.manifest.closer_looks]
+        ):
+            closer = self._eyes.see(looks)
+            logits = np.mean([logits, *linear(heads.embed(closer), heads.classifier)], axis=0)
+            seconds += float(closer.seconds.sum())
+        logits = logits * heads.sharpening
         subject = embedding[: self._cases.shape[1]]
         similarities = self._cases @ subject / np.linalg.norm(subject)
         return Evidence(

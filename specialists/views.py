@@ -11,11 +11,8 @@ from PIL import Image, ImageDraw, ImageEnhance
 from ..core import digest_of
 from ..encoders import GRID
 from ..intake import Outline, Sample
+from .framing import WHOLE, Window, framed, window_around
 
-Window = tuple[float, float, float, float]
-"""Left, top, right and bottom, as shares of the photo."""
-
-_WHOLE: Window = (0, 0, 1, 1)
 _CANVAS = 16 * GRID
 # People put what they photograph in the middle.
 _MIDDLE: Outline = tuple(
@@ -29,7 +26,7 @@ class View:
 
     sample: Sample
     outlines: tuple[Outline, ...]
-    window: Window = _WHOLE
+    window: Window = WHOLE
     turn: Image.Transpose | None = None
     camera: int | None = None
     """The seed of its light, resolution and compression; None leaves the photo as it is."""
@@ -39,17 +36,11 @@ class View:
         """Odd views are close to the subject, and even ones lie anywhere from there to whole."""
         dice = Random(f"{sample.digest} {number}")
         corners = np.concatenate(outlines or [_MIDDLE]).clip(0, 1)
-        low, high = corners.min(0), corners.max(0)
         margins = np.array([dice.uniform(0.03, 0.35) for _ in range(4)]).reshape(2, 2)
-        size = np.maximum(high - low, 0.25)
-        middle = (low + high) / 2
-        close = np.concatenate(
-            [middle - size * (0.5 + margins[0]), middle + size * (0.5 + margins[1])]
-        )
         away = np.array([0 if number % 2 else dice.uniform(0.3, 1) for _ in range(4)])
-        left, top, right, bottom = ((1 - away) * close.clip(0, 1) + away * _WHOLE).round(3).tolist()
+        window = window_around(corners, margins, away)
         turn = dice.choice([None, *Image.Transpose])
-        return cls(sample, outlines, (left, top, right, bottom), turn, dice.getrandbits(32))
+        return cls(sample, outlines, window, turn, dice.getrandbits(32))
 
     @classmethod
     def beside(cls, sample: Sample, outlines: tuple[Outline, ...]) -> Self | None:
@@ -71,11 +62,11 @@ class View:
     @property
     def digest(self) -> str:
         changes = (self.window, self.turn, self.camera)
-        whole = changes == (_WHOLE, None, None)
+        whole = changes == (WHOLE, None, None)
         return self.sample.digest if whole else digest_of(self.sample.digest, *changes)
 
     def image(self) -> Image.Image:
-        image = self._framed(self.sample.photo().image())
+        image = framed(self.sample.photo().image(), self.window, self.turn)
         return image if self.camera is None else _through_camera(image, Random(self.camera))
 
     def cover(self) -> np.ndarray:
@@ -83,13 +74,8 @@ class View:
         canvas = Image.new("L", (_CANVAS, _CANVAS))
         for outline in self.outlines or [_MIDDLE]:
             ImageDraw.Draw(canvas).polygon([(x * _CANVAS, y * _CANVAS) for x, y in outline], 255)
-        squares = self._framed(canvas).resize((GRID, GRID), Image.Resampling.BOX)
+        squares = framed(canvas, self.window, self.turn).resize((GRID, GRID), Image.Resampling.BOX)
         return np.asarray(squares, np.float32).ravel() / 255
-
-    def _framed(self, image: Image.Image) -> Image.Image:
-        edges = np.multiply(self.window, image.size * 2)
-        image = image.crop((*np.floor(edges[:2]).tolist(), *np.ceil(edges[2:]).tolist()))
-        return image if self.turn is None else image.transpose(self.turn)
 
 
 def _through_camera(image: Image.Image, dice: Random) -> Image.Image:

@@ -16,7 +16,10 @@ def tiny_siglip(folder):
         text_config=size | ends | {"vocab_size": len(tokenizer)},
         vision_config=size | {"patch_size": 2, "image_size": 28},
     )
-    for part in (hf.SiglipModel(config), tokenizer, hf.SiglipImageProcessor()):
+    model = hf.SiglipModel(config)
+    # Random positions would drown the colours by which the tests' pictures differ.
+    model.vision_model.embeddings.position_embedding.weight.data.zero_()
+    for part in (model, tokenizer, hf.SiglipImageProcessor()):
         part.save_pretrained(folder)
     return str(folder)
 

@@ -22,5 +22,6 @@ specialist:
     - model: facebook/dinov2-base
       revision: f9e44c814b77203eaa57a6bdbbd535f21ede1415
   views: 3                   # the whole photo, and others of it in other framing, light and quality
+  closer_looks: 2            # at a photo of which it is unsure; each costs as much as the first
   outlines: true             # learn where the subject lies from YOLO label files, if there are any
   penalty: 0.11              # on the classifier's squared weights

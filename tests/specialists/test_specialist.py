@@ -8,7 +8,8 @@ from ftarm.encoders import GRID, PatchEncoder
 from ftarm.evals import Sweep, estimate, evaluate
 from ftarm.finetune import Recipe, fit, training
 from ftarm.graphs import assess, assess_all, load
-from ftarm.intake import outlines_of, read_set
+from ftarm.intake import outlines_of, read_photo, read_set
+from ftarm.specialists.framing import closer_looks
 from ftarm.specialists.quality import quality_flags
 from ftarm.specialists.views import View
 from intake_sets import STAGES, mosaic, save
@@ -68,8 +69,6 @@ def test_it_learns_labels_anywhere_in_the_photo_and_flags_what_the_task_watches(
     assert "Deep tissue injury" not in [f.category for one in results for f in one.review_reasons]
     deep = assess_all(graph, [spot(PURPLE, seed)[0] for seed in range(600, 605)])
     assert all("Deep tissue injury" in [f.category for f in one.review_reasons] for one in deep)
-    empty = assess(graph, spot(None, 700)[0].crop((0, 0, 4, 4)))
-    assert "subject" in [flag.kind for flag in empty.review_reasons]
     stored = {file.name for file in (tmp_path / "m").rglob("*") if file.is_file()}
     assert stored == {"manifest.json", "task.json", "heads.safetensors", "fingerprints.safetensors"}
 
@@ -82,6 +81,17 @@ def test_a_views_cover_follows_its_crop_and_turn(tmp_path, task):
         redness = (pixels[..., 0] - pixels[..., 2]).ravel()
         assert np.corrcoef(redness, view.cover())[0, 1] > 0.8
     assert not View.beside(sample, outlines).cover().any()
+
+
+def test_closer_looks_hold_the_located_subject():
+    picture = Image.new("RGB", (280, 140))
+    ImageDraw.Draw(picture).rectangle((200, 10, 239, 29), fill="red")
+    cover = np.zeros((GRID, GRID))
+    cover[1:3, 10:12] = 1
+    looks = closer_looks(read_photo(picture), cover.ravel())
+    reds = [np.asarray(look.image())[..., 0] > 128 for look in looks]
+    assert [red.sum() for red in reds] == [800, 800]
+    assert reds[0].mean() > 2 * reds[1].mean()
 
 
 @pytest.mark.parametrize("line", ["0 0.5 0.5 wide 0.2", "0 320 320 64 64", "0 nan 0.5 0.2 0.2"])
@@ -155,6 +165,14 @@ def test_a_sweep_on_a_server_scores_the_labels_and_counts_the_watched_apart(
     assert "What each part adds" in (out / "report.html").read_text()
     learnt = [json.loads(file.read_text()) for file in out.glob("models/*/manifest.json")]
     assert sum(manifest["training_photos"] for manifest in learnt) == 2 * (24 + 36)
+
+
+def test_the_shipped_specialist_refuses_bare_skin_and_stages_other_clinics_wounds(shared):
+    skin, wounds = (sorted((shared / "data/azh/images" / kind).iterdir())[:5] for kind in "NP")
+    results = list(assess_all(load(mode="specialist"), [*skin, *wounds]))
+    assert all("subject" in [flag.kind for flag in one.review_reasons] for one in results[:5])
+    assert not all(one.label for one in results[:5])
+    assert all(one.label for one in results[5:])
 
 
 def test_poor_photos_get_the_advice_that_fits(task):
