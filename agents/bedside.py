@@ -27,7 +27,7 @@ def findings_in(
 ) -> tuple[Finding, ...]:
     """A bare yes or no answers the question that these probabilities call for."""
     if (bare := bare_answer(note)) is not None:
-        offered = probabilities and question_for(task, probabilities)
+        offered = question_for(task, probabilities) if probabilities else None
         return (Finding(question=offered.ask, answer=bare),) if offered else ()
     return tuple(filter(None, (_finding(note, question) for question in task.questions)))
 

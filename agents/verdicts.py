@@ -36,7 +36,8 @@ def _of_function(judge: Callable[[Any], Verdict | Awaitable[Verdict]]) -> Runnab
     async def ask_async(state: Any) -> Update:
         return _update(state, as_critique(await judge(state)))  # pyright: ignore[reportGeneralTypeIssues]
 
-    return RunnableLambda(ask_async if inspect.iscoroutinefunction(judge) else ask, name="critic")
+    fitting: Any = ask_async if inspect.iscoroutinefunction(judge) else ask
+    return RunnableLambda(fitting, name="critic")
 
 
 def as_critique(verdict: object) -> Critique:

@@ -14,6 +14,7 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progr
 from safetensors import SafetensorError, safe_open
 
 from ..core import ModelError, Record, digest_of_files
+from ..core.record import model_files
 
 SHORT_NAMES = {
     "smolvlm-256m": "HuggingFaceTB/SmolVLM-256M-Instruct",
@@ -59,8 +60,7 @@ class Checkpoint(Record):
         with explaining_failure(source):
             if Path(source).is_dir():
                 config = Path(source, "config.json")
-                files = sorted(file for file in Path(source).glob("[!.]*") if file.is_file())
-                revision = digest_of_files(*files)
+                revision = digest_of_files(*model_files(Path(source)))
             elif on_hub(source):
                 commit = revision if revision and len(revision) == _COMMIT_LENGTH else None
                 try:

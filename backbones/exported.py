@@ -41,19 +41,26 @@ class ExportedDecoder:
         self._name = digest_of(checkpoint.revision, exporter, libraries)
         self._compiled: Any = None
         self._seconds_without = 0.0
+        self._has_failed = False
 
     def missed(self, seconds: float) -> None:
         """Count time that was spent writing without it."""
         self._seconds_without += seconds
 
     def compiled(self, now: bool = False) -> Any:
-        """The decoder; None while it isn't exported, and not yet worth the wait."""
-        if self._compiled is None:
+        """The decoder; None while it isn't worth the wait, or if it can't be had unless `now`."""
+        if self._compiled is None and (now or not self._has_failed):
             folder = cache_folder("decoders") / self._name
-            if now or self._seconds_without > _PATIENCE_SECONDS:
-                self._export(folder)
-            if folder.exists():
-                self._compiled = self._load(folder)
+            try:
+                if now or self._seconds_without > _PATIENCE_SECONDS:
+                    self._export(folder)
+                if folder.exists():
+                    self._compiled = self._load(folder)
+            except (ModelError, OSError) as error:
+                if now:
+                    raise
+                self._has_failed = True
+                stderr.print(f"Writing goes on more slowly. {error}")
         return self._compiled
 
     def _load(self, folder: Path) -> Any:

@@ -9,6 +9,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor,
 from transformers.utils import logging
 
 from ..core import ModelError
+from .bits_and_bytes import import_bitsandbytes, keep_trainable
 from .checkpoint import Checkpoint, explaining_failure
 from .precision import Precision
 from .room import Weights, require_room
@@ -20,6 +21,7 @@ def load(checkpoint: Checkpoint, precision: Precision) -> tuple[Any, Any]:
         outline = outline_of(AutoConfig.from_pretrained(checkpoint.config_file()))
     require_room(checkpoint.name, Weights.of(outline), precision)
     folder = checkpoint.folder()
+    import_bitsandbytes()
     logging.disable_progress_bar()
     with explaining_failure(checkpoint.source):
         processor = AutoProcessor.from_pretrained(folder)
@@ -35,6 +37,7 @@ def load(checkpoint: Checkpoint, precision: Precision) -> tuple[Any, Any]:
     model, report = loaded
     if missing := report["missing_keys"]:
         raise ModelError(f"{checkpoint.source} lacks weights, such as {min(missing)}")
+    keep_trainable(model)
     return model.requires_grad_(False), processor
 
 

@@ -141,6 +141,7 @@ class LocalBackbone:
         with self._owner:
             self._network = self._failure = None
             self.feature_cache.forget()
+            clear_device_cache(garbage_collection=True)
 
     def _load(self) -> Network:
         model, processor = load(self.checkpoint, self.precision)

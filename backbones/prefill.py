@@ -6,6 +6,7 @@ photos. The keys and values of those prefixes are kept, apart for each state of 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -68,6 +69,20 @@ class Reader:
         # The head gets a slice of the tokens, on which torch would run it once for each row.
         head = model.get_output_embeddings()
         head.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+
+    @contextmanager
+    def exact_logits(self, tokens: list[int]) -> Iterator[None]:
+        """Compute these tokens' logits in float32: bfloat16 rounds a large one to an eighth."""
+
+        def redo(head: Any, inputs: tuple[Tensor, ...], logits: Tensor) -> Tensor:
+            if logits.dtype != torch.float32 and head.bias is None:
+                logits = logits.float()
+                states = inputs[0].to(logits)
+                logits[..., tokens] = states @ head.weight[tokens].to(logits).T
+            return logits
+
+        with self._model.get_output_embeddings().register_forward_hook(redo):
+            yield
 
     def read(
         self, rows: Sequence[Encoded], branches: Sequence[Branch] = (), keep: bool = False

@@ -16,7 +16,8 @@ def score(reader: Reader, rows: Sequence[Encoded], answers: Sequence[list[int]])
     the prompt and its own ancestors. "Stage I" to "Stage IV" add five tokens in all.
     """
     branches = sorted({tuple(answer[:end]) for answer in answers for end in range(1, len(answer))})
-    logits, _ = reader.read(rows, branches)
+    with reader.exact_logits(sorted({token for answer in answers for token in answer})):
+        logits, _ = reader.read(rows, branches)
     next_token = logits.float().log_softmax(-1)  # (rows, 1 + branches, vocabulary)
     place = {branch: at for at, branch in enumerate([(), *branches])}
     totals = [

@@ -18,7 +18,9 @@ class ChatTokens:
         self._processor = processor
         self._tokenizer = processor.tokenizer
         self.end_ids = frozenset(end_ids or [self._tokenizer.eos_token_id])
-        specials = "|".join(map(re.escape, self._tokenizer.get_added_vocab()))
+        # Some tokenizers add runs of white space, which steer nothing.
+        added = (token for token in self._tokenizer.get_added_vocab() if token.strip("▁ \t\r\n"))
+        specials = "|".join(map(re.escape, added))
         self._special_start = re.compile(f"(?=(?:{specials}))(.)", re.DOTALL)
 
     def of_prompt(

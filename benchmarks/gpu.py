@@ -42,6 +42,7 @@ def main(tiny: bool = False, count: Annotated[int, typer.Option(min=1)] = 64) ->
         plain.warm_up(first)
         # It takes photos one by one, so its throughput is its speed on one.
         seconds = {"plain": seconds_a_photo(plain.reflect, [single])}
+        plain.train_one_epoch([first])
         seconds["step_plain"] = seconds_a_photo(plain.train_one_epoch, lessons)
         del plain
         clear_device_cache(garbage_collection=True)

@@ -23,7 +23,7 @@ from engine import Engine
 from ftarm.backbones import LocalBackbone, guessing
 from ftarm.backbones.precision import Precision
 from ftarm.core.progress import progress
-from ftarm.graphs import assess, load, open_model, photos_in
+from ftarm.graphs import assess, load, open_backbone_for, open_model, photos_in
 from ftarm.graphs.running import in_flight
 from ftarm.intake import Sample, read_set
 from peer import Peer
@@ -45,8 +45,9 @@ def compare(
     """Time both sides on the same photos. No photo serves two timings, so no cache helps."""
     with TemporaryDirectory() as scratch:
         alone, lessons = min(count, _SINGLES), min(count, _TRAINING_PHOTOS)
-        first, spare, *files = take_photos(2 + alone + count + lessons, photos, Path(scratch))
-        singles, batch, training = files[:alone], files[alone:-lessons], files[-lessons:]
+        first, *files = take_photos(1 + 2 * alone + count + lessons, photos, Path(scratch))
+        singles, spares = files[:alone], files[alone : 2 * alone]
+        batch, training = files[2 * alone : -lessons], files[-lessons:]
         peer = Peer(port)
         peer.reflect([first])
         ours = Engine(LocalBackbone(MODEL), Path(scratch))
@@ -62,7 +63,8 @@ def compare(
             note(f"single_{name}", median(seconds_a_photo(side.reflect, [one]) for one in singles))
         # What guessing saves depends on how much the replies repeat, so it is shown apart.
         with patch.object(guessing, "LONGEST_GUESS", 0):
-            note("single_ours_without_guesses", seconds_a_photo(ours.reflect, [spare]))
+            unaided = median(seconds_a_photo(ours.reflect, [one]) for one in spares)
+            note("single_ours_without_guesses", unaided)
         for name, side in {"peer": peer, "ours": ours}.items():
             note(f"batch_{name}", seconds_a_photo(side.reflect, batch))
         note("train_ours", seconds_a_photo(ours.train, training))
@@ -104,7 +106,10 @@ def default(folder: Path, count: int = 32) -> None:
         subprocess.run([program, "classify", *photos], check=True, capture_output=True)
 
     cold = seconds_a_photo(command, [first])
-    graph = load()
+    backbone = open_backbone_for(open_model(None).tuned)
+    assert isinstance(backbone, LocalBackbone)
+    backbone.warm_up()
+    graph = load(backbone=backbone)
 
     def run(photos: Sequence[Path]) -> None:
         list(in_flight(lambda photo: assess(graph, photo), photos))

@@ -59,6 +59,11 @@ def digest_of(*values: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def model_files(folder: Path) -> list[Path]:
+    """Those of a backbone's or an encoder's folder, whose digest is its revision."""
+    return sorted(file for file in folder.glob("[!.]*") if file.is_file())
+
+
 def digest_of_files(*files: Path) -> str:
     """A key for the files' content, whatever their names."""
     digests = []

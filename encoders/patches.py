@@ -12,6 +12,7 @@ from PIL import Image
 from pydantic import Field, NonNegativeInt
 
 from ..core import ModelError, Picture, Record, digest_of, digest_of_files
+from ..core.record import model_files
 from .protocol import Features
 
 GRID = 14
@@ -132,7 +133,7 @@ def _pinned(spec: EncoderSpec) -> EncoderSpec:
     if not folder.is_dir():
         config = Path(hf_hub_download(spec.model, "config.json", revision=spec.revision))
         return spec.replace(revision=config.parent.name)
-    digest = digest_of_files(*sorted(file for file in folder.glob("[!.]*") if file.is_file()))
+    digest = digest_of_files(*model_files(folder))
     if spec.revision not in (None, digest):
         raise ModelError(f"The image encoder in {folder} has changed since it was trained with.")
     return spec.replace(model=str(folder.resolve()), revision=digest)

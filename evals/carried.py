@@ -48,11 +48,6 @@ class CarriedSpecialistTraining(SpecialistTraining):
         return self.outlines
 
 
-def model_files(folder: Path) -> list[Path]:
-    """Those of a backbone's or an encoder's folder, whose digest is its revision."""
-    return sorted(file for file in folder.glob("[!.]*") if file.is_file())
-
-
 def cache_fingerprints(known: Fingerprints) -> None:
     """Spare a training the twin check's encoders, and leave it the very same fingerprints."""
     photos = [Photo(digest=digest, jpeg=b"") for digest in known.digests]

@@ -12,13 +12,14 @@ from ..backbones.precision import PRECISION_VARIABLE
 from ..core import Case, Evidence, Label, PromptTooLongError, SavedModel, Task
 from ..core.folders import claim_folder, replacing
 from ..core.progress import stderr
+from ..core.record import model_files
 from ..core.saved_model import MANIFEST
 from ..finetune import SpecialistTraining, Training
 from ..graphs import IN_FLIGHT, Model, Parts
 from ..intake import fingerprint, outlines_of
 from ..specialists import SavedSpecialist
 from ..specialists.sight import Eyes
-from .carried import CarriedSpecialistTraining, model_files
+from .carried import CarriedSpecialistTraining
 from .compute import Compute, Trainings
 from .ray_workers import Link, Workers
 from .shipping import (
@@ -43,7 +44,10 @@ class Cluster(Compute):
         if not (local := as_local(backbone)):
             return backbone
         wish = os.environ.get(PRECISION_VARIABLE), local.precision.quantize
-        theirs = self._workers.run(lambda link: link.call(Worker.precision, *wish))
+        offers = [self._workers.run(lambda link: link.call(Worker.precision, *wish))]
+        self._workers.tell_all(lambda link: offers.append(link.call(Worker.precision, *wish)))
+        # Where processors differ, all take the format that runs well on each.
+        theirs = min(offers, key=lambda offer: offer.format != "int8")
         return LocalBackbone(
             local.checkpoint,
             local.resolution,
@@ -162,7 +166,7 @@ class _SpreadBackbone:
             backbone = send_backbone(link, self._backbone)
             return link.call(method, backbone, send_adapter(link, request), *more)
 
-        shard = tuple(photo.digest for photo in request.prompt.photos)
+        shard = tuple(photo.digest for photo in request.prompt.photos[-1:])
         return self._pool.submit(self._workers.run, ask, shard)
 
 

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError, RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..core import FtarmError
 from ..core.progress import stderr
@@ -29,7 +30,7 @@ _CLOSE_SECONDS = 20
 class Link:
     """The way to one worker."""
 
-    def __init__(self, resources: dict[str, float]) -> None:
+    def __init__(self, resources: dict[str, Any]) -> None:
         self.resources = resources
         self.is_taken = False
         actor: Any = ray.remote(Worker)
@@ -172,14 +173,18 @@ def _connect(address: str) -> None:
         ) from None
 
 
-def _shares(gpus: int) -> list[dict[str, float]]:
-    machines = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    has_gpus = any(machine.get("GPU") for machine in machines)
+def _shares(gpus: int) -> list[dict[str, Any]]:
+    machines = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    has_gpus = any(machine.get("GPU") for machine in machines.values())
     shares = []
-    for machine in machines:
+    for node, machine in machines.items():
         cpus = machine.get("CPU", 0)
         count = int(machine.get("GPU", 0) // gpus) if has_gpus else int(cpus > 0)
-        shares += [{"num_cpus": cpus // count, "num_gpus": gpus * has_gpus} for _ in range(count)]
+        # A small share on a large machine would leave the large share waiting for ever.
+        place = {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)}
+        shares += [
+            place | {"num_cpus": cpus // count, "num_gpus": gpus * has_gpus} for _ in range(count)
+        ]
     if not shares:
         lacking = f"{gpus} GPUs" if has_gpus else "a CPU"
         raise ClusterError(f"No machine of the cluster offers {lacking}.")

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from ..backbones import LocalBackbone, Request
 from ..core import digest_of
+from ..core.record import model_files
 from ..core.saved_model import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from ..encoders import EncoderSpec
 from ..intake import Sample
 from ..prompts import TEMPLATES, Prompts
 from ..prompts.template_files import SUFFIX
-from .carried import CarriedBackbone, CarriedCheckpoint, CarriedSample, model_files
+from .carried import CarriedBackbone, CarriedCheckpoint, CarriedSample
 from .ray_workers import Link
 from .worker import Worker
 

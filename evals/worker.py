@@ -14,13 +14,14 @@ from uuid import uuid4
 from ..backbones import LocalBackbone, Quantization, Reply, Request
 from ..backbones.precision import PRECISION_VARIABLE, Precision
 from ..core import Case, Evidence, FtarmError, Label, Task, digest_of_files
+from ..core.record import model_files
 from ..core.saved_model import write_manifest
 from ..encoders import EncoderSpec, cache_folder
 from ..finetune import Recipe, SpecialistTraining, Training
 from ..intake import Fingerprints, Sample
 from ..prompts import Prompts
 from ..specialists import SavedSpecialist, TrainedSpecialist
-from .carried import CarriedBackbone, cache_fingerprints, model_files
+from .carried import CarriedBackbone, cache_fingerprints
 from .compute import Compute
 from .scratch import Scratch
 

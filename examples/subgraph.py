@@ -22,5 +22,6 @@ def refer(state: Visit) -> dict[str, bool]:
 
 
 staging = load(mode="arm", backbone=ScriptedBackbone(["Stage IV"]))
-graph = StateGraph(Visit).add_sequence([("staging", staging), refer]).add_edge(START, "staging")
+graph = StateGraph(Visit).add_node("staging", staging).add_node(refer)
+graph.add_edge(START, "staging").add_edge("staging", "refer")
 print("Refer:", graph.compile().invoke(start(PHOTO))["referral"])

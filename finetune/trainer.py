@@ -181,6 +181,7 @@ class Trainer:
             except RuntimeError as error:
                 if not should_reduce_batch_size(error):
                     raise
+            self._network.free_memory()
             clear_device_cache(garbage_collection=True)
             if not model.is_activation_checkpointing:
                 model.activation_checkpointing_enable({"use_reentrant": False})

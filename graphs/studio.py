@@ -31,5 +31,6 @@ def for_studio(graph: Graph) -> CompiledStateGraph[Any, None, Any, Any]:
         return start(source, state.get("note"), state.get("location"))
 
     whole = StateGraph(_Whole, input_schema=Given)
-    whole.add_sequence([("read", read), ("assess", graph)]).add_edge(START, "read")
+    whole.add_node(read).add_node("assess", graph)
+    whole.add_edge(START, "read").add_edge("read", "assess")
     return whole.compile(name=graph.name)

@@ -30,7 +30,7 @@ class Gatekeeper:
             self._is_subject(heads.captions @ summary, gate),
             *linear(summary, heads.presence),
         ]
-        refused, doubted = (np.array(scores)[:, None] < limits).any(axis=0).tolist()
+        refused, doubted = map(any, np.array(scores) < np.transpose(limits))
         message = gate.message if refused else gate.doubt
         return [Flag(kind="subject", message=message)] if doubted else [], refused
 

@@ -84,6 +84,18 @@ def test_a_failed_export_says_how_to_do_without(smolvlm, monkeypatch, tmp_path):
     assert not list(tmp_path.glob("cache/decoders/*/"))
 
 
+def test_writing_goes_on_after_a_failed_export_which_is_tried_once(smolvlm, monkeypatch, tmp_path):
+    monkeypatch.setenv("FTARM_CACHE", str(tmp_path))
+    monkeypatch.setattr(exported, "_PATIENCE_SECONDS", -1)
+    tries, backbone = [], LocalBackbone(smolvlm, precision="int8")
+    failure = subprocess.CompletedProcess([], 1, "", "MemoryError")
+    with backbone.network():
+        monkeypatch.setattr(exported.subprocess, "run", lambda *_, **__: tries.append(1) or failure)
+    request = Request(prompt=Prompt(parts=("Say something.",)), min_tokens=2, max_tokens=2)
+    assert [backbone.write(request).result().usage.output_tokens for _ in range(2)] == [2, 2]
+    assert len(tries) == 1
+
+
 def test_openvino_reports_nothing_to_its_makers():
     telemetry = sys.modules["openvino.tools.ovc.telemetry_utils"].tm
     assert telemetry.__name__.endswith("telemetry_stub")

@@ -1,9 +1,9 @@
 """Number formats, quantization, and whether a model fits."""
 
-import bitsandbytes
 import pytest
 import torch
 from ftarm.backbones import LocalBackbone, Request, local, room
+from ftarm.backbones.bits_and_bytes import import_bitsandbytes
 from ftarm.backbones.checkpoint import Checkpoint
 from ftarm.backbones.precision import Precision
 from ftarm.cli.app import app
@@ -76,14 +76,26 @@ def test_an_adapter_trains_under_each_way_and_answers_in_float32(
 
 @pytest.mark.parametrize("bits", ["4bit", "8bit"])
 def test_only_the_language_models_layers_are_quantized(tiny, bits):
-    kind = bitsandbytes.nn.Linear4bit if bits == "4bit" else bitsandbytes.nn.Linear8bitLt
+    kind = "Linear4bit" if bits == "4bit" else "Linear8bitLt"
     with LocalBackbone(tiny, quantize=bits).network() as network:
         model = network.model
-    quantized = [one for one in model.modules() if isinstance(one, kind)]
+    quantized = [one for one in model.modules() if type(one).__name__ == kind]
     decoder = [one for one in model.get_decoder().modules() if isinstance(one, torch.nn.Linear)]
     assert quantized == decoder
     assert {layer.weight.element_size() for layer in quantized} == {1}
     assert bits == "8bit" or quantized[0].weight.quant_type == "nf4"
+
+
+def test_answering_leaves_4_bit_layers_trainable_with_bfloat16_instructions(smolvlm, monkeypatch):
+    import_bitsandbytes()
+    monkeypatch.setattr("bitsandbytes.nn.modules.has_avx512bf16", lambda: True)
+    backbone = LocalBackbone(smolvlm, quantize="4bit")
+    backbone.choose(Request(prompt=Prompt(parts=(photo(0), "Which?"))), OPTIONS).result()
+    with backbone.network() as network:
+        layer = network.model.get_decoder().layers[0].self_attn.o_proj
+    states = torch.ones(2, layer.in_features, requires_grad=True)
+    layer(states).sum().backward()
+    assert states.grad.any()
 
 
 def test_each_command_passes_quantize_on(smolvlm, staged, tmp_path, monkeypatch):
