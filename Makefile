@@ -8,7 +8,7 @@ TORCH ?= torch==2.14.1 torchvision==0.29.1
 
 run: $(INSTALLED)
 ifdef PHOTO
-	@$(BIN)/ftarm classify --mode ft-arm -- "$$PHOTO"
+	@$(BIN)/ftarm classify -- "$$PHOTO"
 else
 	@echo "examples/sample.png is a drawing of ours, not a photo. For a photo: make run PHOTO=path"
 	@$(BIN)/ftarm classify --mode ft-arm examples/sample.png
