@@ -73,13 +73,20 @@ class Review(RunnableLambda[Any, Update]):
             yield f"The note and the photo disagree about the {task.label_noun}."
 
     def _uncertainty(self, assessment: Assessment, likeliest: list[str]) -> Iterator[Flag]:
-        noun, enough = self.task.label_noun, self.task.gates.confidence
-        photo_was_unclear = _seen(assessment).get(likeliest[0], 1) < enough
-        if (assessment.confidence or 0) < enough:
-            message = f"The {noun} is uncertain: it may be {likeliest[1]}."
-            yield Flag(kind="uncertain", message=message)
-        # An answer that parts two labels may be just as true of a watched category.
-        elif assessment.rounds[-1].findings and assessment.question and photo_was_unclear:
+        noun, enough, draft = (
+            self.task.label_noun,
+            self.task.gates.confidence,
+            assessment.rounds[-1],
+        )
+        is_named = any(change.by == "person" for change in draft.changes)
+        # Only the specialist knows the watched categories, of which the classifier's agreement, or
+        # an answer that parts two labels, may be just as true. So neither clears its doubt.
+        is_unclear = _seen(assessment).get(likeliest[0], 1) < enough and not is_named
+        if (assessment.confidence or 0) < enough or (is_unclear and not draft.findings):
+            yield Flag(
+                kind="uncertain", message=f"The {noun} is uncertain: it may be {likeliest[1]}."
+            )
+        elif is_unclear and assessment.question:
             message = f"The {noun} rests on the note, and a question is still open."
             yield Flag(kind="uncertain", message=message)
 

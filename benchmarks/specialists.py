@@ -27,7 +27,7 @@ def main() -> None:
     samples = read_set(arguments.data, task.with_categories())
     staged = make_folds([sample for sample in samples if sample.label in task.label_names])
     watching = add_watched(staged, samples, twins=True)
-    whole = default.replace(views=1, closer_looks=0)
+    whole = default.replace(views=1)
     variants = {
         "SigLIP 2, pooled towards the middle": (
             whole.replace(encoders=default.encoders[:1], outlines=False),

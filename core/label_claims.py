@@ -266,3 +266,28 @@ def _without_glossary(claims: list[Claim], items: list[int]) -> list[Claim]:
         for index in items:
             claims[index] = claims[index]._replace(stance=Stance.DESCRIBED)
     return claims
+
+
+def last_denials(claims: list[Claim]) -> dict[str, int]:
+    """For each label that is denied, the place of the last claim that does so."""
+    return {
+        name: index
+        for index, claim in enumerate(claims)
+        if claim.stance == Stance.DENIED
+        for name in claim.names
+    }
+
+
+def standing_claims(claims: list[Claim], least: Stance) -> list[Claim]:
+    """Those of at least this stance that no later denial takes back."""
+    denied = last_denials(claims)
+    return [
+        claim
+        for index, claim in enumerate(claims)
+        if claim.stance >= least
+        and (
+            claim.stance >= Stance.HEADED
+            or len(claim.names) != 1
+            or denied.get(min(claim.names), -1) < index
+        )
+    ]

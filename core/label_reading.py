@@ -6,7 +6,7 @@ from typing import Any
 
 from .assessment import Finish
 from .label import Label
-from .label_claims import ANSWER_NOUNS, Claim, Stance, claims_in
+from .label_claims import ANSWER_NOUNS, Claim, Stance, claims_in, standing_claims
 from .label_mentions import Vocabulary, vocabulary_of
 from .reply_text import is_refusal, json_fields, plain_prose, sentences, visible_text
 
@@ -95,22 +95,7 @@ def _read_beginning(prose: str, vocabulary: Vocabulary) -> str | None:
 
 def _verdict(claims: list[Claim], least: Stance) -> str | None:
     """The label with the firmest support, if it has no equal and is not taken back."""
-    denied = {
-        name: index
-        for index, claim in enumerate(claims)
-        if claim.stance == Stance.DENIED
-        for name in claim.names
-    }
-    standing = [
-        claim
-        for index, claim in enumerate(claims)
-        if claim.stance >= least
-        and (
-            claim.stance >= Stance.HEADED
-            or len(claim.names) != 1
-            or denied.get(min(claim.names), -1) < index
-        )
-    ]
+    standing = standing_claims(claims, least)
     if not standing:
         return None
     top = max(claim.stance for claim in standing)

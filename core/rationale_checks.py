@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from .label import Label
-from .label_claims import ANSWER_NOUNS, Stance, claims_in
+from .label_claims import ANSWER_NOUNS, Stance, claims_in, last_denials, standing_claims
 from .label_mentions import Vocabulary, vocabulary_of
 from .measurements import measurements_in
 from .phrase_reading import Polarity, findings, phrase_pattern, statements
@@ -71,18 +71,7 @@ def _without_clipped_names(label: Label) -> Label:
 
 def _other_conclusion(text: str, label: str, task: Task, vocabulary: Vocabulary) -> str | None:
     claims = [claim for claim in claims_in(plain_prose(text), vocabulary) if claim.names]
-    denied = {
-        name: index
-        for index, claim in enumerate(claims)
-        if claim.stance == Stance.DENIED
-        for name in claim.names
-    }
-    standing = [
-        claim
-        for index, claim in enumerate(claims)
-        if claim.stance >= Stance.POSSIBLE
-        and (claim.stance >= Stance.HEADED or any(denied.get(n, -1) < index for n in claim.names))
-    ]
+    standing = standing_claims(claims, Stance.POSSIBLE)
     support = max((c.stance for c in standing if c.names == {label}), default=Stance.DENIED)
     set_aside = {name for claim in claims if claim.stance <= Stance.ASIDE for name in claim.names}
     for claim in reversed(standing):
@@ -103,7 +92,7 @@ def _other_conclusion(text: str, label: str, task: Task, vocabulary: Vocabulary)
             return (
                 f"hedges between {', '.join(others)} and {last}" if others else f"concludes {last}"
             )
-    later = claims[denied.get(label, len(claims)) :]
+    later = claims[last_denials(claims).get(label, len(claims)) :]
     if later and not any(c.names == {label} and c.stance >= Stance.ASSERTED for c in later):
         return f"denies {label}"
     return None

@@ -185,8 +185,11 @@ class Plan:
         return {self.out / MODELS / part.key[:16]: part for part in parts}
 
     def _specialist_training(self, split: Split) -> SpecialistTraining:
-        recipe = self.recipe.specialist
-        return SpecialistTraining(split.training, self.task, recipe, self.out / FEATURES)
+        # Plain folds let groups part, as `finetune --plain-folds` does.
+        samples = [
+            one.replace(group=None) if self.sweep.plain_folds else one for one in split.training
+        ]
+        return SpecialistTraining(samples, self.task, self.recipe.specialist, self.out / FEATURES)
 
     def parts(
         self, cell: Cell, split: Split, model: Model, through: Callable[[Backbone], Backbone]

@@ -20,11 +20,10 @@ class SpecialistRecipe(Record):
     outlines: bool
     penalty: PositiveFloat
 
-    @model_validator(mode="after")
-    def _views_teach_the_looks(self) -> Self:
-        if self.closer_looks >= self.views:
-            raise ValueError("`views` must be more than `closer_looks`")
-        return self
+    @property
+    def looks(self) -> int:
+        """Each closer look is calibrated on a varied view."""
+        return min(self.closer_looks, self.views - 1)
 
 
 class Recipe(Record):

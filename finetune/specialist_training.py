@@ -106,7 +106,7 @@ class SpecialistTraining:
             len(task.labels),
             captions,
             1 / recipe.penalty,
-            recipe.closer_looks,
+            recipe.looks,
         )
         staged = heads.case_categories < len(task.labels)
         answers = heads.case_probabilities[staged, : len(task.labels)].argmax(axis=1)
@@ -116,7 +116,7 @@ class SpecialistTraining:
             encoders=tuple(encoder.spec for encoder in eyes.encoders),
             categories=tuple(self._categories),
             captions=task.gates.captions,
-            closer_looks=recipe.closer_looks,
+            closer_looks=recipe.looks,
             recipe=recipe.model_dump(mode="json", exclude={"encoders"}),
             training_key=self.key,
             training_photos=len(views),

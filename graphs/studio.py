@@ -1,10 +1,11 @@
 """A graph for `langgraph dev`, whose input is JSON: a photo's path or data URL, and a note."""
 
 import base64
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
 
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
 from ..core import Assessment, Case
 from .modes import Graph

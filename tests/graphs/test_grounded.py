@@ -100,6 +100,12 @@ def test_a_refused_picture_gets_no_label_and_costs_no_call():
     assert (result.needs_review, kinds(result), result.error) == (True, ["subject"], None)
 
 
+def test_the_classifiers_agreement_does_not_clear_the_specialists_doubt():
+    result = run(Says(0.75, 0.25, 0, 0), scripted(["Stage I"]))
+    assert result.confidence > 0.85
+    assert kinds(result) == ["uncertain"]
+
+
 def test_a_watched_category_is_flagged_however_sure_the_answer():
     flag = Flag(kind="category", category="Deep tissue injury", message="Look.")
     assert run(Says(0.99, 0.01, 0.0, 0.0, flags=(flag,)), scripted(["Stage I"])).needs_review
