@@ -155,7 +155,7 @@ class _Runner:
                 if not parts or cell.mode.examples_per_label:
                     parts = plan.parts(cell, split, model, self._stored.__getitem__)
                 graphs = dict.fromkeys(plan.task.label_names, cell.mode.build(parts))
-                # A photo of a watched category is there to be flagged: it has no label to argue over.
+                # A photo of a watched category is there to be flagged, and has no label to defend.
                 brief = cell.mode.build(replace(parts, rationale=False, rounds=0))
                 seen = plan.seen_groups(cell, split)
                 jobs += [
